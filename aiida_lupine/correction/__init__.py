@@ -1,0 +1,1 @@
+"""Correction operators and their statistics. No AiiDA, no torch."""

@@ -1,0 +1,1 @@
+"""Strains, symmetry and elastic tensors: arrays in, arrays out."""

@@ -1,0 +1,80 @@
+"""Periodic configurations, with neighbour lists that outlive small moves."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from ase import Atoms
+from vesin import NeighborList
+
+from aiida_lupine.arrays import Floats, Ints
+
+_SKIN = 0.6  # A
+
+
+class Pairs(NamedTuple):
+    """Each pair of atoms within a cutoff, once. `vectors` (A) go from `first` to the image of `second`."""
+
+    first: Ints
+    second: Ints
+    shifts: Floats
+    vectors: Floats
+    distances: Floats
+
+
+class _Candidates:
+    """The pairs within `radius` in one configuration, which hold all close pairs of configurations near it."""
+
+    def __init__(self, frame: "Frame", radius: float) -> None:
+        self.radius, self.lattice, self.fractional = radius, frame.lattice, frame.fractional
+        self.inverse = np.linalg.inv(frame.lattice)
+        search = NeighborList(cutoff=radius, full_list=False, sorted=True, n_threads=1)
+        self.first, self.second, shifts = search.compute(frame.positions, frame.lattice, True, "ijS")
+        self.shifts = shifts.astype(float)
+
+    def cover(self, frame: "Frame", cutoff: float) -> bool:
+        moves = (frame.fractional - self.fractional) @ self.lattice
+        longest_move = np.sqrt(np.einsum("ij,ij->i", moves, moves).max())
+        least_stretch = np.linalg.svd(self.inverse @ frame.lattice, compute_uv=False)[-1]
+        return bool(least_stretch * (self.radius - 2 * longest_move) >= cutoff)
+
+
+@dataclass(eq=False)
+class Frame:
+    """Atoms in a periodic cell. The rows of `lattice` are the cell vectors (A). The arrays are never changed."""
+
+    numbers: Ints
+    lattice: Floats
+    fractional: Floats
+    _candidates: _Candidates | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_atoms(cls, atoms: Atoms) -> "Frame":
+        return cls(atoms.numbers.copy(), atoms.cell.array.copy(), atoms.get_scaled_positions(wrap=False))
+
+    def to_atoms(self) -> Atoms:
+        return Atoms(self.numbers, positions=self.positions, cell=self.lattice, pbc=True)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def positions(self) -> Floats:
+        return self.fractional @ self.lattice
+
+    @property
+    def volume(self) -> float:
+        return abs(float(np.linalg.det(self.lattice)))
+
+    def moved(self, lattice: Floats, fractional: Floats | None = None) -> "Frame":
+        """The same atoms elsewhere. The neighbour list is reused for as long as it provably misses no pair."""
+        return Frame(self.numbers, lattice, self.fractional if fractional is None else fractional, self._candidates)
+
+    def pairs(self, cutoff: float) -> Pairs:
+        if self._candidates is None or not self._candidates.cover(self, cutoff):
+            self._candidates = _Candidates(self, cutoff + _SKIN)
+        first, second, shifts = self._candidates.first, self._candidates.second, self._candidates.shifts
+        vectors = (self.fractional.take(second, 0) - self.fractional.take(first, 0) + shifts) @ self.lattice
+        distances = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+        close = np.flatnonzero(distances < cutoff)
+        return Pairs(first[close], second[close], shifts.take(close, 0), vectors.take(close, 0), distances[close])

@@ -1,0 +1,106 @@
+"""matgl's own forward pass, on many frames at once."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import matgl.models
+import numpy as np
+import torch
+from ase.data import atomic_numbers
+from ase.units import GPa
+from matgl.apps.pes import Potential as MatglModule
+from matgl.ext.ase import PESCalculator
+from matgl.graph._compute import compute_pair_vector_and_distance
+from torch_geometric.data import Batch
+
+from aiida_lupine.errors import InputError
+from aiida_lupine.potentials.ase_bridge import CalculatorPotential
+from aiida_lupine.potentials.base import Evaluation, Potential, bounded_groups
+from aiida_lupine.potentials.frames import Frame, Pairs
+from aiida_lupine.potentials.names import incompatible_checkpoint
+
+# TensorNet keeps about 0.25 MB per pair for its backward pass.
+_PAIRS_PER_PASS = {"cpu": 1_500, "cuda": 30_000}
+
+
+def load_module(folder: Path, name: str, device: str = "cpu") -> Any:
+    """Load a checkpoint for inference."""
+    # matgl calls whatever class a checkpoint names, so only its own models are let through.
+    for value in torch.load(folder / "model.pt", map_location="cpu", weights_only=True).values():
+        if isinstance(value, dict) and "@class" in value:
+            named = getattr(matgl.models, str(value["@class"]), None)
+            if not str(value.get("@module")).startswith("matgl.models") or not isinstance(named, type):
+                raise InputError(f"model {name} names {value.get('@module')}.{value['@class']}, not a matgl model")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", message="Incompatible model version")
+        try:
+            module = MatglModule.load(folder)
+        except UserWarning:
+            raise incompatible_checkpoint(name) from None
+    module.calc_forces = module.calc_stresses = True
+    module.calc_hessian = module.debug_mode = False
+    if module.calc_repuls:
+        module.repuls.register_forward_pre_hook(_supply_repulsion_inputs)
+    return module.requires_grad_(False).eval().to(device)
+
+
+def _supply_repulsion_inputs(_: Any, arguments: tuple[Any, Any]) -> None:
+    """matgl's ZBL term reads `bond_dist` from the graph, and its TensorNet does not put it there."""
+    graph = arguments[1]
+    graph.bond_dist = compute_pair_vector_and_distance(graph.pos, graph.edge_index, graph.pbc_offshift)[1]
+
+
+def own_calculator(module: Any) -> CalculatorPotential:
+    """matgl's ASE calculator: the reference that every faster path must reproduce."""
+    elements = [atomic_numbers[symbol] for symbol in module.model.element_types]
+    return CalculatorPotential(PESCalculator(module, stress_unit="eV/A3"), module.model.cutoff, elements)
+
+
+class BatchedMatgl(Potential):
+    path = "matgl-batched"
+
+    def __init__(self, module: Any) -> None:
+        self.module = module
+        self.device = module.data_mean.device
+        self.cutoff = float(module.model.cutoff)
+        self.elements = [atomic_numbers[symbol] for symbol in module.model.element_types]
+        self.pair_limit = _PAIRS_PER_PASS[self.device.type]
+        self.batch_atoms = self.pair_limit // 10
+
+    def evaluate(self, frames: Sequence[Frame]) -> list[Evaluation]:
+        listed = ((frame, frame.pairs(self.cutoff)) for frame in frames)
+        groups = bounded_groups(listed, lambda item: len(item[1].first), self.pair_limit)
+        return [evaluation for group in groups for evaluation in self._one_pass(group)]
+
+    def _one_pass(self, group: list[tuple[Frame, Pairs]]) -> list[Evaluation]:
+        frames = [frame for frame, _ in group]
+        sizes = [len(frame) for frame in frames]
+        starts = np.cumsum([0, *sizes])
+        ends = np.hstack([np.array([p.first, p.second]) + start for (_, p), start in zip(group, starts, strict=False)])
+        shifts = np.vstack([pairs.shifts for _, pairs in group])
+        edges, shifts = np.hstack([ends, ends[::-1]]), np.vstack([shifts, -shifts])
+        order = np.argsort(edges[0], kind="stable")  # Three-body terms expect each atom's bonds side by side.
+
+        def tensor(values: Any, dtype: Any = torch.float32) -> Any:
+            return torch.as_tensor(np.asarray(values), dtype=dtype, device=self.device)
+
+        graph = Batch(
+            edge_index=tensor(edges[:, order], torch.long),
+            pbc_offset=tensor(shifts[order]),
+            node_type=tensor(self.element_indices(np.concatenate([frame.numbers for frame in frames])), torch.long),
+            frac_coords=tensor(np.vstack([frame.fractional for frame in frames])),
+            batch=tensor(np.repeat(np.arange(len(frames)), sizes), torch.long),
+            ptr=tensor(starts, torch.long),
+            num_nodes=int(starts[-1]),
+        )
+        outputs = self.module(
+            graph,
+            tensor([frame.lattice for frame in frames]),
+            tensor(np.zeros((len(frames), 2))),
+            total_charge=tensor(np.zeros(len(frames))),
+        )
+        energies, forces, stresses = (output.detach().cpu().numpy().astype(float) for output in outputs[:3])
+        each = zip(energies.reshape(-1), np.split(forces, starts[1:-1]), stresses.reshape(-1, 3, 3), strict=True)
+        return [Evaluation(float(energy), force, (stress + stress.T) / 2 * GPa) for energy, force, stress in each]

@@ -1,0 +1,167 @@
+"""From what the user typed to a model's weights and checksum, without importing torch."""
+
+import hashlib
+import importlib.util
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from aiida_lupine.errors import InputError, ModelUnavailableError
+
+MODEL_PATH_VARIABLE = "AIIDA_LUPINE_MODEL_PATH"
+MATGL_FILES = ("model.json", "model.pt", "state.pt")
+PREPRINT_MODELS = (
+    "TensorNet-PES-MatPES-PBE-2025.2",
+    "M3GNet-PES-MatPES-PBE-2025.2",
+    "CHGNet-PES-MatPES-PBE-2025.2.10",
+)
+CHGNET = "CHGNet-MPtrj-0.3.0"
+OFFLINE_MODELS = ("SevenNet-MPtrj-0", CHGNET)
+
+# Weights inside their makers' packages, as (package, file).
+PACKAGED_WEIGHTS = {
+    CHGNET: ("chgnet", "pretrained/0.3.0/chgnet_0.3.0_e29f68s314m37.pth.tar"),
+    "SevenNet-MPtrj-0": ("sevenn", "pretrained_potentials/SevenNet_0__11Jul2024/checkpoint_sevennet_0.pth"),
+}
+# Lets an old checkpoint be refused before a job starts. matgl itself has the last word, in the worker.
+LEAST_VERSIONS = {"Potential": 3, "TensorNet": 2, "M3GNet": 2}
+
+_WAYS_ON = (
+    f"Name a folder with the weights, put that folder in one on {MODEL_PATH_VARIABLE}, "
+    "or use `offline` for the models that need no download."
+)
+
+
+class ModelSpec(BaseModel, frozen=True):
+    name: str
+    provider: Literal["matgl", "package"]
+    """`matgl`: a checkpoint folder, which travels with the jobs. `package`: the worker's packages hold the weights."""
+    architecture: str
+    sha256: str | None = None
+    """Of the weights file; None where only the worker can see the weights."""
+    fingerprint: str
+    """Changes whenever anything that defines the model does, as far as this machine can see."""
+    folder: Path | None = None
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def incompatible_checkpoint(name: str) -> InputError:
+    return InputError(
+        f"model {name} was saved by an incompatible matgl version: it would load, and be wrong for every compound. "
+        "Use a checkpoint saved for matgl 4.1 or later."
+    )
+
+
+def resolve_model(name: str) -> ModelSpec:
+    """Find one model. `offline` is the first offline model; any other name is never replaced by another model."""
+    name = name.strip()
+    if name.lower() == "offline":
+        name = OFFLINE_MODELS[0]
+    if not name:
+        raise InputError("a model's name is empty")
+    search = [Path(entry) for entry in os.environ.get(MODEL_PATH_VARIABLE, "").split(os.pathsep) if entry]
+    for folder in (Path(name).expanduser(), *(entry.expanduser() / name for entry in search)):
+        if (folder / "model.json").is_file():
+            return describe_checkpoint(folder, folder.resolve().name if folder.name != name else name)
+    for known in PACKAGED_WEIGHTS:
+        if known.lower() == name.lower():
+            return _package_model(known)
+    if os.sep in name:
+        raise InputError(f"{name} is not a model folder: there is no model.json in it")
+    if re.fullmatch(r"[\w.-]+-PES[\w.-]*", name):
+        return describe_checkpoint(_download(name), name)
+    entry = _look_up_in_matcalc(name)
+    return resolve_model(entry["path"]) if entry["provider"] == "matgl" else _package_model(entry["name"])
+
+
+def resolve_models(names: str | list[str] | tuple[str, ...] | None) -> list[ModelSpec]:
+    """Find a list of models, or those in comma-separated text. None means the preprint's; `offline` the offline ones."""
+    if names is None:
+        names = PREPRINT_MODELS
+    if isinstance(names, str):
+        names = [name for name in names.split(",") if name.strip()]
+    if not names:
+        raise InputError("no model is named")
+    expanded = [each for name in names for each in (OFFLINE_MODELS if name.strip().lower() == "offline" else [name])]
+    return [resolve_model(name) for name in dict.fromkeys(expanded)]
+
+
+def describe_checkpoint(folder: Path, name: str) -> ModelSpec:
+    missing = [file for file in MATGL_FILES if not (folder / file).is_file()]
+    if missing:
+        raise InputError(f"model {name} lacks {' and '.join(missing)}")
+    try:
+        outer = json.loads((folder / "model.json").read_bytes())
+        inner = outer["kwargs"]["model"]
+        versions = {part["@class"]: int(part.get("@model_version", 0)) for part in (outer, inner)}
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"the model.json of {name} does not describe a matgl potential ({error!r})") from None
+    if any(version < LEAST_VERSIONS.get(kind, 0) for kind, version in versions.items()):
+        raise incompatible_checkpoint(name)
+    sha256 = file_sha256(folder / "state.pt")
+    fingerprint = hashlib.sha256((sha256 + file_sha256(folder / "model.pt")).encode()).hexdigest()
+    return ModelSpec(
+        name=name,
+        provider="matgl",
+        architecture=inner["@class"],
+        sha256=sha256,
+        fingerprint=fingerprint,
+        folder=folder.absolute(),
+    )
+
+
+def packaged_weights(name: str) -> Path | None:
+    """The weights file of an offline model, if its package is installed here."""
+    if name not in PACKAGED_WEIGHTS:
+        return None
+    package, file = PACKAGED_WEIGHTS[name]
+    found = importlib.util.find_spec(package)
+    return Path(found.origin).parent / file if found and found.origin else None
+
+
+def _package_model(name: str) -> ModelSpec:
+    weights = packaged_weights(name)
+    sha256 = file_sha256(weights) if weights else None
+    return ModelSpec(
+        name=name, provider="package", architecture=name.split("-")[0], sha256=sha256, fingerprint=sha256 or name
+    )
+
+
+def _look_up_in_matcalc(name: str) -> dict[str, str]:
+    # In another process, since matcalc imports torch.
+    command = [sys.executable, "-m", "aiida_lupine.potentials.registry", name]
+    answer = json.loads(subprocess.run(command, capture_output=True, check=True, text=True).stdout.splitlines()[-1])
+    if "provider" not in answer:
+        hint = f" Did you mean {' or '.join(answer['similar'])}?" if answer["similar"] else ""
+        raise InputError(
+            f"unknown model {name}: it is not a folder, not on {MODEL_PATH_VARIABLE} and not in matcalc's registry.{hint}"
+        )
+    return answer
+
+
+def _download(name: str) -> Path:
+    """The model's folder in matgl's own cache, fetched from the Hugging Face hub if it is not there."""
+    import huggingface_hub as hub
+
+    repository, cache = f"materialyze/{name}", Path.home() / ".cache" / "matgl"
+    files = [hub.try_to_load_from_cache(repository, file, cache_dir=cache) for file in MATGL_FILES]
+    if not all(isinstance(file, str) for file in files):
+        try:
+            # One short request first: a download retries for a long time where there is no network.
+            hub.get_hf_file_metadata(hub.hf_hub_url(repository, MATGL_FILES[0]), timeout=5)
+            files = [hub.hf_hub_download(repository, file, cache_dir=cache) for file in MATGL_FILES]
+        except Exception as error:  # Which errors the client raises depends on its version's HTTP library.
+            status = getattr(getattr(error, "response", None), "status_code", None)
+            cause = f"HTTP {status}" if status else type(error).__name__
+            raise ModelUnavailableError(f"the Hugging Face hub did not give model {name} ({cause}). {_WAYS_ON}") from None
+    return Path(str(files[0])).parent

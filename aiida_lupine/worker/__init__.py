@@ -1,0 +1,1 @@
+"""The program that runs on the compute node: a job file in, result files out. No AiiDA."""

@@ -1,0 +1,43 @@
+"""`python -m aiida_lupine.worker`: compute the job in the current folder."""
+
+import json
+import multiprocessing
+import os
+import time
+from pathlib import Path
+
+from aiida_lupine import __version__
+from aiida_lupine.worker.protocol import ALGORITHM_VERSION, JOB_FILE, RESULT_FILES, Job, Refused
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+def main() -> None:
+    started_at = time.time()
+    folder = Path.cwd()
+    content = json.loads((folder / JOB_FILE).read_bytes())
+    if content["algorithm_version"] != ALGORITHM_VERSION:
+        reason = (
+            f"the worker is aiida-lupine {__version__} (algorithm {ALGORITHM_VERSION}) and the job needs algorithm "
+            f"{content['algorithm_version']}: install the same release on both machines"
+        )
+        (folder / RESULT_FILES.replace("*", "0")).write_text(Refused(cause="version", reason=reason).model_dump_json())
+        return
+    job = Job.model_validate(content)
+    # Small cells gain far more from processes than from threads.
+    shares = max(1, min(job.cores, len(job.cases))) if job.device == "cpu" else 1
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(job.cores // shares)))
+
+    from aiida_lupine.worker.run import run_share  # Only now: the libraries read the variables on import.
+
+    context = multiprocessing.get_context("spawn")
+    others = [context.Process(target=run_share, args=(job, folder, n, shares, started_at)) for n in range(1, shares)]
+    for process in others:
+        process.start()
+    run_share(job, folder, 0, shares, started_at)
+    for process in others:
+        process.join()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,104 @@
+"""The files that pass between the submitting side and the worker."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+
+from aiida_lupine.potentials.names import ModelSpec
+
+ALGORITHM_VERSION = 1
+"""Part of every case's key. Raise it when a change alters any result, so that stored cases are not reused."""
+
+JOB_FILE = "job.json"
+RESULT_FILES = "results-*.jsonl"
+WEIGHTS_FOLDER = "weights"
+
+Strains = Annotated[list[Annotated[float, Field(gt=0, le=0.1)]], Field(min_length=1)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class ElasticTask(Strict):
+    """Relax a crystal, strain it and fit its elastic tensor."""
+
+    kind: Literal["elastic"] = "elastic"
+    fmax: PositiveFloat
+    """The largest force (eV/A) and virial per atom (eV) that a relaxation leaves."""
+    normal_strains: Strains
+    """Green-Lagrange strains, each applied with both signs."""
+    shear_strains: Strains
+    """Tensor shears, that is, half the engineering shear."""
+    relax_ions: bool
+    """Whether the ions relax under strain."""
+    small_shear: PositiveFloat | None = None
+    """Also fit the tensor with this shear alone."""
+    supercell: Annotated[int, Field(ge=1, le=8)] = 1
+    symmetry: bool = True
+    symprec: PositiveFloat = 1e-3
+    max_steps: PositiveInt = 500
+    seed: int | None = None
+    """Start from a lattice constant up to 1% off, drawn with this seed."""
+    backend: Literal["lupine", "matcalc"] = "lupine"
+
+
+Task = ElasticTask
+
+
+class Structure(Strict):
+    numbers: list[int]
+    lattice: list[list[float]]
+    fractional: list[list[float]]
+
+
+class Case(Strict):
+    label: str
+    task: str
+    structure: Structure
+
+
+class Job(Strict):
+    algorithm_version: int
+    model: ModelSpec
+    device: str
+    cores: PositiveInt
+    tasks: dict[str, Task]
+    cases: list[Case]
+
+
+class Started(Strict):
+    """A worker process has loaded its model."""
+
+    record: Literal["started"] = "started"
+    model_sha256: str | None
+    evaluator: str
+    evaluator_note: str | None
+    versions: dict[str, str]
+    processor: str
+    startup_seconds: float
+
+
+class Refused(Strict):
+    """The worker can compute nothing."""
+
+    record: Literal["refused"] = "refused"
+    cause: Literal["model", "weights", "version"]
+    reason: str
+
+
+class Finished(Strict):
+    """One case has ended, with `values` or with the `reason` why it failed."""
+
+    record: Literal["finished"] = "finished"
+    label: str
+    reason: str | None = None
+    values: dict[str, Any] = {}
+    runtime_seconds: float
+    cores: int
+    n_evaluations: int
+    elapsed_seconds: float
+    """Since the worker started."""
+
+
+Record = Annotated[Started | Refused | Finished, Field(discriminator="record")]

@@ -1,0 +1,32 @@
+"""The elastic task as matcalc does it: slow, and the yardstick for our own."""
+
+from typing import Any
+
+import numpy as np
+from matcalc import ElasticityCalc
+from matcalc.utils import to_ase_atoms
+
+from aiida_lupine.potentials.ase_bridge import CalculatorPotential
+from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.worker.batching import Routine
+from aiida_lupine.worker.checks import check_frame
+from aiida_lupine.worker.elastic import describe, starting_frame
+from aiida_lupine.worker.protocol import ElasticTask
+
+
+def matcalc_elastic(given: Frame, task: ElasticTask, potential: CalculatorPotential) -> Routine[dict[str, Any]]:
+    start = starting_frame(given, task)
+    check_frame(start, potential)
+    result = ElasticityCalc(
+        potential.calculator,
+        fmax=task.fmax,
+        norm_strains=[sign * strain for strain in task.normal_strains for sign in (-1, 1)],
+        shear_strains=[sign * strain for strain in task.shear_strains for sign in (-1, 1)],
+        relax_deformed_structures=task.relax_ions,
+        relax_calc_kwargs={"max_steps": task.max_steps},
+        units_GPa=True,
+    ).calc(start.to_atoms())
+    frame = Frame.from_atoms(to_ase_atoms(result["structure"]))
+    (at_rest,) = yield [frame]
+    tensor = np.array(result["elastic_tensor"].voigt)
+    return describe(frame, at_rest.energy, (tensor + tensor.T) / 2)

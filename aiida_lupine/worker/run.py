@@ -1,0 +1,91 @@
+"""Compute one process's share of a job, saving each case as it ends."""
+
+import platform
+import sys
+import time
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aiida_lupine import __version__
+from aiida_lupine.errors import InputError
+from aiida_lupine.potentials.ase_bridge import CalculatorPotential
+from aiida_lupine.potentials.base import Potential
+from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.potentials.loading import load_own_calculator, load_potential, weights_sha256
+from aiida_lupine.potentials.names import describe_checkpoint
+from aiida_lupine.worker.batching import Routine, run_batched
+from aiida_lupine.worker.elastic import elastic
+from aiida_lupine.worker.protocol import RESULT_FILES, WEIGHTS_FOLDER, Case, Finished, Job, Refused, Started, Task
+
+_PACKAGES = {"ase", "chgnet", "matcalc", "matgl", "numba", "numpy", "sevenn", "spglib", "torch"}
+
+
+def run_share(job: Job, folder: Path, share: int, shares: int, started_at: float) -> None:
+    """Compute every `shares`-th case, starting with number `share`."""
+    with (folder / RESULT_FILES.replace("*", str(share))).open("w") as file:
+        for record in _records(job, folder, job.cases[share::shares], job.cores // shares, started_at):
+            print(record.model_dump_json(), file=file, flush=True)
+
+
+def _records(
+    job: Job, folder: Path, cases: list[Case], cores: int, started_at: float
+) -> Iterator[Started | Refused | Finished]:
+    spec = job.model
+    if spec.provider == "matgl":
+        try:
+            spec = describe_checkpoint(folder / WEIGHTS_FOLDER, spec.name)
+        except InputError as error:
+            yield Refused(cause="weights", reason=str(error))
+            return
+    changed = Refused(cause="weights", reason=f"the weights of {spec.name} here differ from those that were submitted")
+    if spec.fingerprint != job.model.fingerprint:
+        yield changed
+        return
+    own = any(getattr(task, "backend", None) == "matcalc" for task in job.tasks.values())
+    try:
+        potential = (load_own_calculator if own else load_potential)(spec, job.device)
+    except Exception as error:
+        reason = str(error) if isinstance(error, InputError) else f"model {spec.name} cannot be loaded: {error!r}"
+        yield Refused(cause="model", reason=reason)
+        return
+    sha256 = weights_sha256(spec, potential)
+    if spec.sha256 not in (None, sha256):
+        yield changed
+        return
+    used = _PACKAGES & (set(sys.modules) | ({"matgl"} if spec.provider == "matgl" else set()))
+    yield Started(
+        model_sha256=sha256,
+        evaluator=potential.path,
+        evaluator_note=potential.note,
+        versions={"aiida-lupine": __version__, "python": platform.python_version(), **{p: version(p) for p in used}},
+        processor=f"{platform.machine()} {job.device}",
+        startup_seconds=time.time() - started_at,
+    )
+    # Tasks do not share batches, so that no arm of a benchmark pays for another.
+    for name, task in job.tasks.items():
+        routines = ((case.label, routine(case, task, potential)) for case in cases if case.task == name)
+        for run in run_batched(potential, routines):
+            yield Finished(
+                label=run.label,
+                reason=run.reason,
+                values=run.value or {},
+                runtime_seconds=run.seconds,
+                cores=cores,
+                n_evaluations=run.n_evaluations,
+                elapsed_seconds=time.time() - started_at,
+            )
+
+
+def routine(case: Case, task: Task, potential: Potential) -> Routine[dict[str, Any]]:
+    structure = case.structure
+    frame = Frame(np.array(structure.numbers), np.array(structure.lattice), np.array(structure.fractional))
+    if task.backend == "matcalc":
+        from aiida_lupine.worker.reference import matcalc_elastic
+
+        assert isinstance(potential, CalculatorPotential)
+        return matcalc_elastic(frame, task, potential)
+    return elastic(frame, task, potential)
