@@ -65,6 +65,8 @@ def independent_directions(rotations: Floats) -> list[StrainDirection]:
         chosen.append(int(np.argmax(volumes)))
         covered = covered + coverage[chosen[-1]]
     return [
-        StrainDirection(index, both_signs=bool(np.abs(images[index] + unit_strain(index)).max(axis=(1, 2)).min() > 1e-3))
+        StrainDirection(
+            index, both_signs=bool(np.abs(images[index] + unit_strain(index)).max(axis=(1, 2)).min() > 1e-3)
+        )
         for index in sorted(chosen)
     ]

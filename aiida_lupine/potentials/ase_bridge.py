@@ -30,7 +30,9 @@ class CalculatorPotential(Potential):
             atoms = frame.to_atoms()
             atoms.calc = self.calculator
             stress = np.asarray(atoms.get_stress(voigt=False), dtype=float)
-            evaluations.append(Evaluation(float(atoms.get_potential_energy()), atoms.get_forces().astype(float), stress))
+            evaluations.append(
+                Evaluation(float(atoms.get_potential_energy()), atoms.get_forces().astype(float), stress)
+            )
         return evaluations
 
 

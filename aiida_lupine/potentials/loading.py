@@ -49,7 +49,9 @@ def load_own_calculator(spec: ModelSpec, device: str = "cpu") -> CalculatorPoten
 
         return matgl_path.own_calculator(matgl_path.load_module(spec.folder, spec.name, device))
     if spec.name in PACKAGED_WEIGHTS and packaged_weights(spec.name) is None:
-        raise InputError(f"model {spec.name} needs the {PACKAGED_WEIGHTS[spec.name][0]} package: install the `offline` extra")
+        raise InputError(
+            f"model {spec.name} needs the {PACKAGED_WEIGHTS[spec.name][0]} package: install the `offline` extra"
+        )
     with warnings.catch_warnings(action="ignore"):
         return _load_chgnet(device) if spec.name == CHGNET else _load_from_matcalc(spec.name, device)
 

@@ -3,10 +3,12 @@
 import hashlib
 import importlib.util
 import json
+import logging
 import os
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +16,7 @@ from pydantic import BaseModel
 
 from aiida_lupine.errors import InputError, ModelUnavailableError
 
+LOGGER = logging.getLogger("aiida_lupine")
 MODEL_PATH_VARIABLE = "AIIDA_LUPINE_MODEL_PATH"
 MATGL_FILES = ("model.json", "model.pt", "state.pt")
 PREPRINT_MODELS = (
@@ -84,16 +87,31 @@ def resolve_model(name: str) -> ModelSpec:
     return resolve_model(entry["path"]) if entry["provider"] == "matgl" else _package_model(entry["name"])
 
 
-def resolve_models(names: str | list[str] | tuple[str, ...] | None) -> list[ModelSpec]:
-    """Find a list of models, or those in comma-separated text. None means the preprint's; `offline` the offline ones."""
-    if names is None:
-        names = PREPRINT_MODELS
-    if isinstance(names, str):
-        names = [name for name in names.split(",") if name.strip()]
-    if not names:
+def resolve_models(models: str | Sequence[str | ModelSpec] | None) -> list[ModelSpec]:
+    """Find the models in a list or in comma-separated text.
+
+    None means the preprint's models, `offline` those that need no download, and `auto` the former if they can be had.
+    """
+    if models is None:
+        models = PREPRINT_MODELS
+    if isinstance(models, str):
+        models = [name for name in models.split(",") if name.strip()]
+    if not models:
         raise InputError("no model is named")
-    expanded = [each for name in names for each in (OFFLINE_MODELS if name.strip().lower() == "offline" else [name])]
-    return [resolve_model(name) for name in dict.fromkeys(expanded)]
+    specs = [spec for model in models for spec in ([model] if isinstance(model, ModelSpec) else _expand(str(model)))]
+    return list(dict.fromkeys(specs))
+
+
+def _expand(name: str) -> list[ModelSpec]:
+    if name.strip().lower() == "offline":
+        return resolve_models(OFFLINE_MODELS)
+    if name.strip().lower() != "auto":
+        return [resolve_model(name)]
+    try:
+        return resolve_models(PREPRINT_MODELS)
+    except ModelUnavailableError:
+        LOGGER.warning(f"The preprint's models cannot be had, so the offline ones run: {', '.join(OFFLINE_MODELS)}.")
+        return resolve_models(OFFLINE_MODELS)
 
 
 def describe_checkpoint(folder: Path, name: str) -> ModelSpec:
@@ -163,5 +181,7 @@ def _download(name: str) -> Path:
         except Exception as error:  # Which errors the client raises depends on its version's HTTP library.
             status = getattr(getattr(error, "response", None), "status_code", None)
             cause = f"HTTP {status}" if status else type(error).__name__
-            raise ModelUnavailableError(f"the Hugging Face hub did not give model {name} ({cause}). {_WAYS_ON}") from None
+            raise ModelUnavailableError(
+                f"the Hugging Face hub did not give model {name} ({cause}). {_WAYS_ON}"
+            ) from None
     return Path(str(files[0])).parent

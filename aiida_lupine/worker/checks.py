@@ -27,7 +27,9 @@ def check_frame(frame: Frame, potential: Potential) -> None:
 
     bonds = np.bincount(np.concatenate([pairs.first, pairs.second]), minlength=len(frame))
     if not bonds.all():
-        raise CaseError(f"atom {atom(int(bonds.argmin()))} has no neighbour inside the model's {potential.cutoff:g} A cutoff")
+        raise CaseError(
+            f"atom {atom(int(bonds.argmin()))} has no neighbour inside the model's {potential.cutoff:g} A cutoff"
+        )
     closest = pairs.distances.argmin()
     if pairs.distances[closest] < _CLOSEST:
         raise CaseError(

@@ -77,7 +77,9 @@ def _signed(magnitudes: list[float], direction: StrainDirection) -> list[float]:
     return [sign * magnitude for magnitude in sorted(set(magnitudes)) for sign in signs]
 
 
-def _stresses(frame: Frame, direction: StrainDirection, amounts: list[float], task: ElasticTask) -> Routine[list[Floats]]:
+def _stresses(
+    frame: Frame, direction: StrainDirection, amounts: list[float], task: ElasticTask
+) -> Routine[list[Floats]]:
     """The stress (eV/A^3) at each amount of strain along one direction."""
     lattices = [frame.lattice @ deformation_gradient(amount * unit_strain(direction.index)).T for amount in amounts]
     if not task.relax_ions:

@@ -42,6 +42,11 @@ class ElasticTask(Strict):
     """Start from a lattice constant up to 1% off, drawn with this seed."""
     backend: Literal["lupine", "matcalc"] = "lupine"
 
+    def atom_evaluations(self, atoms: int) -> float:
+        """A rough measure of cost, for packing jobs."""
+        evaluations = 20 + 8 * min(atoms, 30) if self.relax_ions else 12
+        return atoms * self.supercell**3 * evaluations * (4 if self.backend == "matcalc" else 1)
+
 
 Task = ElasticTask
 
@@ -50,6 +55,11 @@ class Structure(Strict):
     numbers: list[int]
     lattice: list[list[float]]
     fractional: list[list[float]]
+
+    @classmethod
+    def from_atoms(cls, atoms: Any) -> "Structure":
+        fractional = atoms.get_scaled_positions(wrap=False)
+        return cls(numbers=atoms.numbers.tolist(), lattice=atoms.cell.array.tolist(), fractional=fractional.tolist())
 
 
 class Case(Strict):

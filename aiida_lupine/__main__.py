@@ -1,0 +1,3 @@
+from aiida_lupine.cli import main
+
+main(prog_name="aiida-lupine")

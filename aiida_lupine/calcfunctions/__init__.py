@@ -1,0 +1,1 @@
+"""Thin provenance wrappers over the science. Elastic values are GPa."""

@@ -1,0 +1,66 @@
+"""A case is one structure, one model and one task. Its key finds its result in the graph."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from aiida import orm
+from ase import Atoms
+from pydantic import TypeAdapter
+
+from aiida_lupine.calculations.model_data import ModelData
+from aiida_lupine.calculations.structures import to_atoms
+from aiida_lupine.worker.protocol import ALGORITHM_VERSION, Task
+
+# Results are found by label because that column is indexed; a filter on attributes reads the whole table.
+RESULT_LABEL = "lupine.case."
+FAILURE_LABEL = "lupine.failed."
+_KEYS_PER_QUERY = 400
+_TASK: TypeAdapter[Task] = TypeAdapter(Task)
+
+
+@dataclass(frozen=True)
+class Case:
+    structure: orm.StructureData
+    model: ModelData
+    task: orm.Dict
+    device: str
+
+    @cached_property
+    def atoms(self) -> Atoms:
+        return to_atoms(self.structure)
+
+    @cached_property
+    def settings(self) -> Task:
+        return _TASK.validate_python(self.task.get_dict())
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for cases that give the same result, whatever their nodes or the model's name."""
+        atoms = self.atoms
+        content = [
+            ALGORITHM_VERSION,
+            self.model.base.attributes.get("fingerprint"),
+            self.device,
+            self.settings.model_dump(exclude_defaults=True),
+            atoms.numbers.tolist(),
+            (atoms.cell.array.round(9) + 0.0).tolist(),  # Adding zero turns -0.0 into 0.0.
+            (atoms.positions.round(9) + 0.0).tolist(),
+        ]
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def find_results(keys: Iterable[str], label: str = RESULT_LABEL) -> dict[str, orm.Data]:
+    """The newest result that a job gave for each key that has one."""
+    found = {}
+    remaining = iter(set(keys))
+    while chunk := list(islice(remaining, _KEYS_PER_QUERY)):
+        query = orm.QueryBuilder()
+        query.append(orm.Node, filters={"label": {"in": [label + key for key in chunk]}}, project="*", tag="result")
+        query.append(orm.Node, with_outgoing="result", edge_filters={"type": "create"})
+        for node in query.order_by({"result": "ctime"}).all(flat=True):
+            found[node.base.attributes.get("key")] = node
+    return found

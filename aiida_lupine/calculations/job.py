@@ -1,0 +1,80 @@
+"""The aiida-shell job that runs the worker."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from aiida import orm
+from aiida_shell import ShellJob
+
+from aiida_lupine.calculations.cases import Case
+from aiida_lupine.calculations.model_data import ModelData
+from aiida_lupine.worker import protocol
+
+
+def cases_of(inputs: Mapping[str, Any]) -> dict[str, tuple[str, Case]]:
+    """Each case of a job by label, with the name of its task."""
+    return {
+        label: (name, Case(structure, inputs["model"], inputs["tasks"][name], inputs["device"].value))
+        for name, structures in inputs["structures"].items()
+        for label, structure in structures.items()
+    }
+
+
+def cores_of(options: Mapping[str, Any]) -> int:
+    """The cores that the scheduler is asked to give the worker."""
+    resources = options.get("resources", {})
+    return int(resources.get("num_cores_per_mpiproc") or resources.get("num_cores_per_machine") or 1)
+
+
+class WorkerJob(ShellJob):
+    """Compute cases of one model. The code is a Python interpreter that has aiida-lupine."""
+
+    CACHE_VERSION = protocol.ALGORITHM_VERSION
+
+    @classmethod
+    def define(cls, spec: Any) -> None:
+        super().define(spec)
+        spec.input("model", valid_type=ModelData, help="A checkpoint's files must also be given as `nodes.weights`.")
+        spec.input("device", valid_type=orm.Str, default=lambda: orm.Str("cpu"))
+        spec.input_namespace("tasks", valid_type=orm.Dict, help="Each task's settings, by name.")
+        spec.input_namespace("structures", dynamic=True, help="The cases, as `structures.<task>.<label>`.")
+        spec.inputs["arguments"].default = lambda: orm.List(["-m", "aiida_lupine.worker"])
+        spec.inputs["filenames"].default = lambda: orm.Dict({"weights": protocol.WEIGHTS_FOLDER})
+        options = spec.inputs["metadata"]["options"]
+        options["parser_name"].default = "lupine.worker"
+        options["resources"].default = {"num_machines": 1, "num_mpiprocs_per_machine": 1}
+        options["use_symlinks"].default = True
+        spec.output("summary", valid_type=orm.Dict, required=False, help="Versions, checksum and times.")
+        spec.output_namespace("results", dynamic=True, required=False, help="One node for each case that ended.")
+        for status, name, message in (
+            (210, "ERROR_WORKER_DID_NOT_START", "the worker did not start: {reason}"),
+            (220, "ERROR_MODEL", "{reason}"),
+            (221, "ERROR_WEIGHTS", "{reason}"),
+            (222, "ERROR_VERSION", "{reason}"),
+            (320, "ERROR_INCOMPLETE", "the job ended before {count} of its cases did: {reason}"),
+            (420, "ERROR_CASES_FAILED", "{count} of the job's cases failed"),
+        ):
+            spec.exit_code(status, name, message=message, invalidates_cache=True)
+
+    def _build_process_label(self) -> str:
+        return "WorkerJob"
+
+    def prepare_for_submission(self, folder: Any) -> Any:
+        cases = cases_of(self.inputs)
+        job = protocol.Job(
+            algorithm_version=protocol.ALGORITHM_VERSION,
+            model=self.inputs.model.spec,
+            device=self.inputs.device.value,
+            cores=cores_of(self.inputs.metadata.options),
+            tasks={name: case.settings for name, case in cases.values()},
+            cases=[
+                protocol.Case(label=label, task=name, structure=protocol.Structure.from_atoms(case.atoms))
+                for label, (name, case) in cases.items()
+            ],
+        )
+        Path(folder.abspath, protocol.JOB_FILE).write_text(job.model_dump_json(), encoding="utf-8")
+        info = super().prepare_for_submission(folder)
+        info.retrieve_temporary_list = [(protocol.RESULT_FILES, ".", 1)]
+        info.retrieve_list = list(self.DEFAULT_RETRIEVED_TEMPORARY)
+        return info

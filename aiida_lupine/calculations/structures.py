@@ -1,0 +1,37 @@
+"""Between ASE's atoms and AiiDA's nodes, in time linear in the number of atoms."""
+
+import numpy as np
+from aiida import orm
+from ase import Atoms
+from ase.data import atomic_masses, atomic_numbers
+
+from aiida_lupine.errors import InputError
+
+
+def to_node(atoms: Atoms, label: str = "") -> orm.StructureData:
+    # StructureData(ase=...) checks all earlier sites for each new one.
+    symbols = atoms.get_chemical_symbols()
+    node = orm.StructureData(cell=atoms.cell.array.tolist(), pbc=(True, True, True), label=label)
+    kinds = [
+        {"name": symbol, "symbols": [symbol], "weights": [1.0], "mass": float(atomic_masses[atomic_numbers[symbol]])}
+        for symbol in dict.fromkeys(symbols)
+    ]
+    sites = [{"kind_name": s, "position": p} for s, p in zip(symbols, atoms.positions.tolist(), strict=True)]
+    node.base.attributes.set_many({"kinds": kinds, "sites": sites})
+    return node
+
+
+def to_atoms(node: orm.StructureData) -> Atoms:
+    attributes = node.base.attributes.all
+    symbols = {}
+    for kind in attributes["kinds"]:
+        if len(kind["symbols"]) > 1 or not np.isclose(kind["weights"][0], 1):
+            raise InputError(f"site {kind['name']} is partly occupied; give an ordered structure")
+        symbols[kind["name"]] = kind["symbols"][0]
+    sites = attributes.get("sites", [])
+    return Atoms(
+        [symbols[site["kind_name"]] for site in sites],
+        positions=np.reshape([site["position"] for site in sites], (-1, 3)),
+        cell=attributes["cell"],
+        pbc=node.pbc,
+    )

@@ -1,0 +1,110 @@
+"""What the commands share: the profile, error messages, and running a workflow."""
+
+import functools
+import logging
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from aiida_lupine.errors import InputError
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+POSITIVE = click.IntRange(min=1)
+out_option = click.option("--out", type=FOLDER, required=True, help="The folder for the result files.")
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+def command(computes: bool = False) -> Callable[[Callable[..., None]], click.Command]:
+    """A command that runs with a profile loaded, and shows bad input as one message."""
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        @click.command()
+        @click.option("-p", "--profile", help="The AiiDA profile; by default the default one.")
+        @functools.wraps(function)
+        def wrapper(profile: str | None, **arguments: Any) -> None:
+            from aiida_lupine.profile import LOGGER, load_profile
+
+            LOGGER.handlers, LOGGER.propagate = [_Stderr()], False
+            LOGGER.setLevel(logging.INFO)
+            try:
+                load_profile(profile or click.get_current_context().find_root().params.get("profile"), create=computes)
+                # The engine's reports stay in the database, for `verdi process report`.
+                for handler in logging.getLogger("aiida").handlers:
+                    if isinstance(handler, logging.StreamHandler):
+                        handler.setLevel(logging.CRITICAL)
+                function(**arguments)
+            except (InputError, OSError) as error:
+                raise click.ClickException(str(error)) from None
+
+        return wrapper
+
+    return decorate
+
+
+_EXECUTION_OPTIONS = (
+    click.option("--code", metavar="LABEL@COMPUTER", help="Where the jobs run; by default on this machine."),
+    click.option("--submit", is_flag=True, help="Hand the workflow to the daemon and print its UUID."),
+    click.option("--cases-per-job", type=POSITIVE, help="By default cases are packed by estimated cost."),
+    click.option("--max-jobs", type=POSITIVE, help="Jobs in flight: by default the cores here, or 8 on a cluster."),
+    click.option("--cores", type=POSITIVE, help="Cores per job.  [default: 1]"),
+    click.option("--walltime", type=POSITIVE, metavar="SECONDS", help="Time limit per job."),
+    click.option("--memory", type=POSITIVE, metavar="MB", help="Memory limit per job."),
+    click.option("--queue", help="The scheduler's queue or partition."),
+    click.option("--account", help="The account to charge."),
+)
+
+
+def execution_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say where to run. The command gets `submit`, and the builders' arguments as `execution`."""
+
+    @functools.wraps(function)
+    def wrapper(**arguments: Any) -> None:
+        from aiida_lupine.calculations.options import job_options
+
+        options = job_options(
+            **{name: arguments.pop(name) for name in ("cores", "walltime", "memory", "queue", "account")}
+        )
+        execution = {name: arguments.pop(name) for name in ("code", "cases_per_job", "max_jobs")}
+        function(execution=execution | {"options": options or None}, **arguments)
+
+    for option in reversed(_EXECUTION_OPTIONS):
+        wrapper = option(wrapper)
+    return wrapper
+
+
+def run_workflow(builder: Any, submit: bool, out: Path | None) -> dict[str, Any]:
+    """Run and write the files, or submit and exit."""
+    from aiida_lupine import launch
+    from aiida_lupine.cli.display import progress_display
+    from aiida_lupine.queries.workflows import workflow_results
+
+    if submit:
+        node = launch.submit(builder)
+        click.echo(node.uuid)
+        click.echo(f"Submitted. When it has ended: aiida-lupine report {node.pk} --out {out or 'DIR'}", err=True)
+        raise SystemExit(0)
+    if out is not None:  # Find out now, not after the run.
+        out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()
+    with progress_display() as watch:
+        node = launch.run(builder, watch)
+    result = workflow_results(node)
+    if out is not None:
+        write_files(result, out)
+    return result
+
+
+def write_files(result: dict[str, Any], out: Path) -> None:
+    from aiida_lupine.reports import write_report
+
+    main, *others = write_report(result, out)
+    click.echo(f"Wrote {main}, {others[0].name} and {len(others) - 1} more files.", err=True)
+    click.echo(f"Workflow {result['provenance']['workflow_uuid']}", err=True)

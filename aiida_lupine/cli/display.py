@@ -1,0 +1,88 @@
+"""Tables on stdout and progress on stderr."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any
+
+import click
+from rich import progress as bars
+from rich.console import Console
+from tabulate import tabulate
+
+from aiida_lupine.correction.arms import ARMS
+from aiida_lupine.queries.progress import progress
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+@contextmanager
+def progress_display() -> Iterator[Callable[[Any], None]]:
+    """A bar in a terminal; elsewhere a line for each stage, and now and then during it."""
+    console = Console(stderr=True)
+    columns = (
+        bars.SpinnerColumn(),
+        "{task.description}",
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+    )
+    shown: set[str] = set()
+    last_line = 0.0
+    with bars.Progress(
+        *columns,
+        console=console,
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task("starting", total=None)
+
+        def watch(workflow: Any) -> None:
+            nonlocal last_line
+            now = progress(workflow)
+            bar.update(task, description=now.stage, completed=now.done, total=now.total, refresh=True)
+            lines = list(now.paused)
+            is_due = now.stage not in shown or monotonic() > last_line + _SECONDS_BETWEEN_LINES
+            if now.total and is_due and not console.is_terminal:
+                lines.append(f"{now.stage}: {now.done} of {now.total} cases")
+                shown.add(now.stage)
+                last_line = monotonic()
+            for line in lines:
+                if line not in shown:
+                    shown.add(line)
+                    console.print(line, markup=False, highlight=False, soft_wrap=True)
+
+        yield watch
+
+
+def show_table(rows: Sequence[Mapping[str, Any]], digits: int = 2) -> None:
+    cells = [[f"{v:z.{digits}f}" if isinstance(v, float) else v for v in row.values()] for row in rows]
+    numeric = [any(isinstance(row[key], float | int) for row in rows) for key in rows[0]]
+    alignment = ["right" if is_numeric else "left" for is_numeric in numeric]
+    click.echo(tabulate(cells, list(rows[0]), disable_numparse=True, colalign=alignment))
+
+
+def show_benchmark(result: dict[str, Any]) -> None:
+    raw, ensemble, same = result["arms"]["raw-1x1x1"], result["arms"]["ensemble-1x1x1"], result["equivalence"]
+    click.echo(f"Single model: {raw['model']}{' (imported)' if result['provenance']['imported'] else ''}")
+    click.echo(f"Ensemble: {', '.join(ensemble['models'])}")
+    click.echo(f"Mean MAE of C11, C12 and C44 over {raw['n_cases']} elements, in GPa:\n")
+    show_table(
+        [
+            {
+                "arm": f"{ARMS[name].letter or '-'} {name}{' *' if arm['uses_held_out_reference'] else ''}",
+                "vs PBE": arm["mae_cij_mean"],
+                "95% interval": "{:.2f} to {:.2f}".format(*arm["mae_cij_ci95"]),
+                "vs r2SCAN": arm["mae_cij_mean_r2scan"],
+                "core-hours": f"{arm['core_hours']:.3g}",
+            }
+            for name, arm in result["arms"].items()
+        ]
+    )
+    click.echo("\n* Uses the scored element's own reference, so it cannot be deployed.")
+    click.echo(
+        f"1x1x1 is {'equivalent' if same['equivalent'] else 'not shown to be equivalent'} to 3x3x3 "
+        f"(MAE difference {same['mae_difference']:z.2f} GPa) at 1/{result['cost_ratios']['ref_vs_raw']:.1f} of the cost."
+    )

@@ -1,0 +1,75 @@
+"""The commands that read stored results."""
+
+from pathlib import Path
+
+import click
+
+from aiida_lupine.cli.common import FILE, command, out_option, write_files
+from aiida_lupine.errors import InputError
+
+_FAULTS_SHOWN = 10
+
+
+@command()
+@click.argument("identifier", metavar="ID")
+@out_option
+def report(identifier: str, out: Path) -> None:
+    """Rebuild a workflow's files from the graph. ID is its PK or UUID."""
+    from aiida_lupine.queries.workflows import workflow_results
+
+    write_files(workflow_results(identifier), out)
+
+
+@command()
+@click.argument("identifier", metavar="ID")
+@click.option("--file", type=FILE, help="Also compare this result file with the graph.")
+@click.option("--draw", metavar="ARM/ELEMENT|UUID", help="Draw the provenance of one number, such as raw-1x1x1/Cu.")
+@click.option("--to", type=click.Path(dir_okay=False, path_type=Path), default="provenance.svg", show_default=True)
+def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> None:
+    """Check a workflow's graph; exit 0 only if every check holds. ID is its PK or UUID, or its result file."""
+    from aiida_lupine.queries.workflows import audit_workflow, draw_provenance, node_of_number
+    from aiida_lupine.readers.text import parse_json, read_text
+
+    named_by_file = Path(identifier).is_file()
+    file = file or (Path(identifier) if named_by_file else None)
+    content = parse_json(read_text(file), file) if file else None
+    if named_by_file:
+        try:
+            identifier = content["provenance"]["workflow_uuid"]  # type: ignore[index]
+        except (KeyError, TypeError):
+            raise InputError(f"{file} has no provenance.workflow_uuid") from None
+    if draw:
+        draw_provenance(node_of_number(identifier, draw), to)
+        click.echo(f"Wrote {to}.", err=True)
+    checks = audit_workflow(identifier, content)
+    for name, faults in checks.items():
+        click.echo(f"{'FAIL' if faults else 'ok  '}  {name}")
+        for fault in faults[:_FAULTS_SHOWN]:
+            click.echo(f"        {fault}")
+        if len(faults) > _FAULTS_SHOWN:
+            click.echo(f"        and {len(faults) - _FAULTS_SHOWN} more")
+    if any(checks.values()):
+        raise SystemExit(1)
+
+
+@command()
+@click.option("--element", help="Only crystals that contain this element.")
+@click.option("--model", help="Only this model, by name or SHA-256.")
+@click.option("--arm", help="List this arm of each benchmark, with its errors, in place of the computed cases.")
+@click.option("--csv", is_flag=True, help="Print CSV.")
+def results(element: str | None, model: str | None, arm: str | None, csv: bool) -> None:
+    """List stored elastic constants (GPa) across runs."""
+    from aiida_lupine.cli.display import show_table
+    from aiida_lupine.queries.results import arm_results, elastic_results
+    from aiida_lupine.reports.tables import to_csv
+
+    rows = arm_results(arm, element, model) if arm else elastic_results(element=element, model=model)
+    if not rows:
+        click.echo("No stored result matches.", err=True)
+    elif csv:
+        click.echo(to_csv(rows), nl=False)
+    else:
+        show_table(rows)
+
+
+COMMANDS = (report, audit, results)

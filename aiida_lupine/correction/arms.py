@@ -1,0 +1,33 @@
+"""The benchmark's arms."""
+
+from typing import NamedTuple
+
+SCHEMA_VERSION = "lupine.mlip_elastic_benchmark.v1"
+
+RAW = "raw-1x1x1"
+CORRECTED = "corrected-1x1x1"
+SUPERCELL = "ref-3x3x3"
+ENSEMBLE = "ensemble-1x1x1"
+SCALAR_BULK = "scalar-bulk-1x1x1"
+SCALAR_BULK_SUPERCELL = "scalar-bulk-3x3x3"
+SHIFT_ONLY = "shift-only-1x1x1"
+
+
+class Arm(NamedTuple):
+    letter: str
+    """The preprint's name for it; empty for the further arms."""
+    prediction: str
+    computed_as: str
+    """The arm whose calculations, and so whose cost, it has."""
+    uses_held_out_reference: bool
+
+
+ARMS = {
+    RAW: Arm("A", "single model, conventional cell", RAW, False),
+    CORRECTED: Arm("B", "raw - leave-one-out PCA bias + shift", RAW, True),
+    SUPERCELL: Arm("C", "single model, 3x3x3 supercell", SUPERCELL, False),
+    ENSEMBLE: Arm("D", "mean of the distinct models", ENSEMBLE, False),
+    SCALAR_BULK: Arm("E", "raw + leave-one-out alpha * shift", RAW, True),
+    SCALAR_BULK_SUPERCELL: Arm("", "arm E, fitted on the supercell", SUPERCELL, True),
+    SHIFT_ONLY: Arm("", "raw + shift, with no fit", RAW, True),
+}

@@ -1,0 +1,54 @@
+"""How far a running workflow has come."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from aiida import orm
+
+from aiida_lupine.profile import is_this_machine
+from aiida_lupine.workchains.base import STAGE_EXTRA
+from aiida_lupine.workchains.restart import DONE_EXTRA
+from aiida_lupine.worker.protocol import RESULT_FILES
+
+
+class Progress(NamedTuple):
+    stage: str
+    done: int
+    total: int
+    paused: list[str]
+    """Each paused job, with its reason."""
+
+
+def _active_children(node: orm.ProcessNode) -> list[orm.ProcessNode]:
+    query = orm.QueryBuilder().append(orm.Node, filters={"id": node.pk}, tag="parent")
+    running = {"attributes.process_state": {"in": ["created", "waiting", "running"]}}
+    return query.append(orm.ProcessNode, with_incoming="parent", filters=running).all(flat=True)
+
+
+def active_jobs(node: orm.ProcessNode) -> list[orm.CalcJobNode]:
+    if isinstance(node, orm.CalcJobNode):
+        return [node]
+    return [job for child in _active_children(node) for job in active_jobs(child)]
+
+
+def progress(workflow: orm.WorkChainNode) -> Progress:
+    stage = workflow.base.extras.get(STAGE_EXTRA, {"name": "starting", "cases": 0, "after": 0})
+    query = orm.QueryBuilder().append(orm.Node, filters={"id": workflow.pk}, tag="workflow")
+    query.append(
+        orm.WorkChainNode,
+        with_incoming="workflow",
+        filters={"id": {">": stage["after"]}},
+        project=f"extras.{DONE_EXTRA}",
+    )
+    jobs = active_jobs(workflow)
+    done = sum(count or 0 for count in query.all(flat=True)) + sum(map(_saved_cases, jobs))
+    paused = [f"job {job.pk} is paused: {job.process_status}" for job in jobs if job.paused]
+    return Progress(stage["name"], min(done, stage["cases"]), stage["cases"], paused)
+
+
+def _saved_cases(job: orm.CalcJobNode) -> int:
+    """A job on this machine can be seen at work; one elsewhere counts when it returns."""
+    folder = job.get_remote_workdir()
+    if folder is None or not is_this_machine(job.computer):
+        return 0
+    return sum(file.read_bytes().count(b'{"record":"finished"') for file in Path(folder).glob(RESULT_FILES))

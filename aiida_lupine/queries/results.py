@@ -1,0 +1,77 @@
+"""Questions across runs."""
+
+from typing import Any
+
+import numpy as np
+from aiida import orm
+
+from aiida_lupine.calculations.cases import FAILURE_LABEL, RESULT_LABEL
+from aiida_lupine.elasticity.tensor import cubic_constants
+from aiida_lupine.queries.graph import load_workflow
+from aiida_lupine.readers import text
+
+_COLUMNS = ("formula", "model", "supercell", "n_atoms", "runtime_seconds", "space_group", "elastic_tensor")
+_CUBIC_GROUPS = range(195, 231)
+
+
+def case_query(
+    element: str | None = None,
+    model: str | None = None,
+    formula: str | None = None,
+    supercell: int | None = None,
+    task: str = "elastic",
+    failed: bool = False,
+) -> orm.QueryBuilder:
+    """A query for the result nodes of cases, oldest first, tagged `result`, to project or extend.
+
+    `model` is a name or a weights' SHA-256. `formula` is reduced, with metals first, such as `MgO`.
+    """
+    prefix = FAILURE_LABEL if failed else RESULT_LABEL
+    filters: dict[str, Any] = {"label": {"like": f"{prefix}%"}, "attributes.task": task}
+    if element is not None:
+        filters["attributes.elements"] = {"contains": [text.element(element)]}
+    if model is not None:
+        filters["or"] = [{"attributes.model": model}, {"attributes.model_sha256": model}]
+    if formula is not None:
+        filters["attributes.formula"] = formula
+    if supercell is not None:
+        filters["attributes.supercell"] = float(supercell)
+    return orm.QueryBuilder().append(orm.Data, filters=filters, tag="result").order_by({"result": ["ctime", "uuid"]})
+
+
+def elastic_results(**filters: Any) -> list[dict[str, Any]]:
+    """One row per stored elastic case (GPa). It takes the filters of `case_query`."""
+    query = case_query(**filters)
+    query.add_projection("result", [*(f"attributes.{column}" for column in _COLUMNS), "uuid"])
+    rows = []
+    for *values, group, tensor, uuid in query.iterall():
+        constants = cubic_constants(np.array(tensor)).tolist() if group in _CUBIC_GROUPS else [None] * 3
+        row = dict(zip(_COLUMNS, values, strict=False))
+        rows.append(row | dict(zip(("c11", "c12", "c44"), constants, strict=True)) | {"uuid": str(uuid)})
+    return rows
+
+
+def workflows(kind: str) -> list[orm.WorkChainNode]:
+    """The runs of `lupine.<kind>` that have results, oldest first."""
+    filters = {"process_type": f"aiida.workflows:lupine.{kind}", "attributes.exit_status": {"in": [0, 401]}}
+    return (
+        orm.QueryBuilder()
+        .append(orm.WorkChainNode, filters=filters, tag="run")
+        .order_by({"run": "ctime"})
+        .all(flat=True)
+    )
+
+
+def arm_results(arm: str | None = None, element: str | None = None, model: str | None = None) -> list[dict[str, Any]]:
+    """One row per benchmark, arm and element, with the constants and their MAE (GPa)."""
+    wanted = None if element is None else text.element(element)
+    rows = []
+    for workflow in workflows("benchmark"):
+        outputs = load_workflow(workflow, ["benchmark"]).outputs
+        single = outputs.predictions["model"]
+        for name, by_element in sorted(outputs.scores["rows"].items()):
+            for symbol, row in sorted(by_element.items()):
+                if arm in (None, name) and wanted in (None, symbol) and model in (None, single):
+                    values = {key: row[key] for key in ("c11", "c12", "c44", "mae", "mae_r2scan")}
+                    rows.append({"element": symbol, "arm": name, "model": single, **values, "workflow": workflow.uuid})
+    return rows

@@ -1,0 +1,76 @@
+"""Any workflow's result file and audit, from its PK or UUID alone."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from aiida import orm
+from aiida.common import LinkType
+
+from aiida_lupine.errors import InputError
+from aiida_lupine.queries import audit, benchmark_audit
+from aiida_lupine.queries.benchmark import benchmark_results
+from aiida_lupine.queries.graph import data_ancestors, load, load_workflow, workflow_kind
+
+Identifier = str | int | orm.Node
+
+
+class _Kind(NamedTuple):
+    results: Callable[[orm.WorkChainNode], dict[str, Any]]
+    checks: Mapping[str, Callable[[orm.WorkChainNode, dict[str, Any]], Iterator[str]]]
+
+
+_KINDS = {"benchmark": _Kind(benchmark_results, benchmark_audit.CHECKS)}
+
+
+def workflow_results(identifier: Identifier) -> dict[str, Any]:
+    """The content of the workflow's JSON result file."""
+    workflow = load_workflow(identifier, _KINDS)
+    try:
+        return _KINDS[str(workflow_kind(workflow))].results(workflow)
+    except (KeyError, AttributeError) as error:
+        raise InputError(f"the graph of workflow {workflow.pk} is incomplete: {error!r}") from None
+
+
+def audit_workflow(identifier: Identifier, file_content: Any = None) -> dict[str, list[str]]:
+    """The faults that each check finds. With `file_content`, a result file is also compared with the graph."""
+    workflow = load_workflow(identifier, _KINDS)
+    result = workflow_results(workflow)
+    outputs = workflow.base.links.get_outgoing(link_type=LinkType.RETURN).all_nodes()
+    history = data_ancestors(outputs)
+    faults = {name: check(workflow, result) for name, check in _KINDS[str(workflow_kind(workflow))].checks.items()}
+    faults |= {
+        "every calculation finished": audit.check_origins(history),
+        "the weights' checksums agree": audit.check_checksums(history),
+        "every calcfunction recomputes to its stored values": audit.check_recomputation(history),
+    }
+    if file_content is not None:
+        faults["the result file equals the graph"] = audit.differences(file_content, result)
+    return {name: list(found) for name, found in faults.items()}
+
+
+def node_of_number(identifier: Identifier, number: str) -> orm.Node:
+    """The node behind a benchmark's `arm/element`, or the node with this UUID."""
+    if "/" not in number:
+        return load(number)
+    for row in workflow_results(identifier).get("per_element", ()):
+        if f"{row['arm']}/{row['element']}".lower() == number.lower():
+            return load(row["uuid"])
+    raise InputError(f"this workflow has no number {number}; name one such as raw-1x1x1/Cu")
+
+
+def draw_provenance(node: orm.Node, path: Path) -> None:
+    """Draw what a node was made from. `.gv` needs nothing; `.svg`, `.png` and `.pdf` need Graphviz."""
+    import graphviz
+    from aiida.tools.visualization import Graph
+
+    if path.suffix not in (".gv", ".svg", ".png", ".pdf"):
+        raise InputError(f"cannot draw to {path}: the name must end in .svg, .png, .pdf or .gv")
+    graph = Graph(node_id_type="uuid", graph_attr={"rankdir": "LR"})
+    graph.recurse_ancestors(node, link_types=("create", "input_calc"))
+    try:
+        path.write_bytes(
+            graph.graphviz.source.encode() if path.suffix == ".gv" else graph.graphviz.pipe(path.suffix[1:])
+        )
+    except graphviz.ExecutableNotFound:
+        raise InputError("drawing needs Graphviz's `dot`; install it, or give a name that ends in .gv") from None

@@ -1,0 +1,97 @@
+"""What the result files hold. `python -m aiida_lupine.reports.schemas` rewrites the JSON Schemas in the package."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
+
+SCHEMA_FOLDER = Path(__file__).parents[1] / "data" / "schemas"
+Interval = Annotated[list[float], Field(min_length=2, max_length=2)]
+Constants = Annotated[list[float], Field(min_length=3, max_length=3)]
+
+
+class Open(BaseModel):
+    """Later releases may add keys."""
+
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False, strict=True, use_attribute_docstrings=True)
+
+
+class BenchmarkProvenance(Open):
+    run_at: str
+    generated_by: str
+    workflow_uuid: str | None = None
+    imported: bool = False
+
+
+class ArmSummary(Open):
+    mae_cij_mean: NonNegativeFloat
+    """Mean over elements of the MAE of C11, C12 and C44 against PBE."""
+    mae_cij_median: NonNegativeFloat
+    runtime_seconds: NonNegativeFloat
+    core_hours: NonNegativeFloat
+    n_cases: PositiveInt
+    supercell: PositiveInt
+    mae_cij_ci95: Interval | None = None
+    mae_cij_mean_r2scan: NonNegativeFloat | None = None
+    uses_held_out_reference: bool | None = None
+    """The prediction uses the scored element's own targets, so the arm cannot be deployed."""
+
+
+class BenchmarkRow(Open):
+    element: str
+    arm: str
+    c11: float
+    c12: float
+    c44: float
+    mae: NonNegativeFloat
+    runtime_seconds: NonNegativeFloat
+    n_atoms: PositiveInt
+    supercell: PositiveInt
+    cores: float = 1
+    mae_r2scan: NonNegativeFloat | None = None
+    c44_small_strain: float | None = None
+    stable: bool | None = None
+    uuid: str | None = None
+    """The node that first holds these constants."""
+    fit_uuid: str | None = None
+    """The leave-one-out fit behind a corrected row."""
+
+
+class Target(Open):
+    pbe: Constants
+    r2scan: Constants
+    source: str
+
+
+class FailedCase(Open):
+    element: str
+    model: str
+    reason: str
+
+
+class Benchmark(Open):
+    """The five-arm elastic benchmark, in GPa. Keys that the preprint's own file lacks are optional."""
+
+    schema_version: Literal["lupine.mlip_elastic_benchmark.v1"]
+    provenance: BenchmarkProvenance
+    arms: dict[str, ArmSummary]
+    cost_ratios: dict[str, float]
+    claims: dict[str, bool]
+    per_element: list[BenchmarkRow]
+    caveats: list[str]
+    caveat_flags: list[str] = []
+    targets: dict[str, Target] = {}
+    failed_cases: list[FailedCase] = []
+
+
+MODELS: dict[str, type[Open]] = {"benchmark": Benchmark}
+
+
+def json_schema(name: str) -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **MODELS[name].model_json_schema()}
+
+
+if __name__ == "__main__":
+    for name in MODELS:
+        (SCHEMA_FOLDER / f"{name}.schema.json").write_text(json.dumps(json_schema(name), indent=1) + "\n")

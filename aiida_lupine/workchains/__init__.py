@@ -1,0 +1,1 @@
+"""Orchestration only: every number comes from a job or a calcfunction."""

@@ -1,0 +1,175 @@
+"""What every workflow shares: reusing stored cases, sending weights, and running the rest in lanes."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from aiida import orm
+from aiida.calculations.transfer import TransferCalculation
+from aiida.engine import ExitCode, WorkChain, append_
+
+from aiida_lupine.calculations.cases import FAILURE_LABEL, Case, find_results
+from aiida_lupine.calculations.job import WorkerJob, cores_of
+from aiida_lupine.calculations.model_data import ModelData
+from aiida_lupine.calculations.packing import LONGEST_JOB_SECONDS, pack
+from aiida_lupine.errors import InputError
+from aiida_lupine.potentials.names import MATGL_FILES
+from aiida_lupine.profile import is_this_machine, load_code, local_code
+from aiida_lupine.workchains.restart import RestartWorkChain, stop_requested
+
+STAGE_EXTRA = "lupine_stage"
+_WEIGHTS_LABEL = "lupine.weights."
+_CLUSTER_JOBS = 8
+
+Request = tuple[orm.Data, ModelData, orm.Dict]
+"""A structure, a model and a task, all stored."""
+
+
+def _validate_positive(value: orm.Int | None, port: Any) -> str | None:
+    return f"`{port.name}` must be at least 1" if value is not None and value.value < 1 else None
+
+
+def _validate_device(value: orm.Str, _: Any) -> str | None:
+    return None if value.value in ("cpu", "cuda") else f"device must be cpu or cuda, not {value.value}"
+
+
+def _validate_options(value: orm.Dict | None, _: Any) -> str | None:
+    unknown = set(value.keys() if value else ()) - set(WorkerJob.spec().inputs["metadata"]["options"])
+    return f"unknown job options: {', '.join(sorted(unknown))}" if unknown else None
+
+
+class CaseWorkChain(WorkChain):
+    """A workflow in stages. Each stage is a step that calls `request`, then `run_cases`, then one that calls `gather`."""
+
+    @classmethod
+    def define(cls, spec: Any) -> None:
+        super().define(spec)
+
+        def optional(name: str, kind: type, validator: Any, help: str) -> None:
+            spec.input(
+                name, valid_type=kind, required=False, serializer=orm.to_aiida_type, validator=validator, help=help
+            )
+
+        spec.input("code", valid_type=orm.AbstractCode, required=False, help="A Python that has the worker.")
+        optional("options", orm.Dict, _validate_options, "`metadata.options` of every job.")
+        optional("cases_per_job", orm.Int, _validate_positive, "By default cases are packed by estimated cost.")
+        optional("max_jobs", orm.Int, _validate_positive, "Jobs in flight: by default the cores here, or 8 elsewhere.")
+        optional("device", orm.Str, _validate_device, "`cpu` (the default) or `cuda`.")
+        spec.exit_code(200, "ERROR_NO_CODE", message="cases must be computed, and no `code` was given")
+        spec.exit_code(310, "ERROR_STOPPED", message="stopped; the same command continues with the unfinished cases")
+        spec.exit_code(400, "ERROR_CASES_FAILED", message="{reason}")
+
+    @classmethod
+    def execution_builder(cls, code: orm.AbstractCode | str | None = None, **execution: Any) -> Any:
+        """A builder with the inputs that say where and how to run. With no code, this machine's is used."""
+        builder = cls.get_builder()
+        builder.code = load_code(code) if isinstance(code, str) else code or local_code()
+        for name, value in execution.items():
+            if name not in CaseWorkChain.spec().inputs:
+                raise InputError(f"unknown argument `{name}`")
+            if value is not None:
+                builder[name] = value
+        return builder
+
+    def setting(self, name: str, default: Any = None) -> Any:
+        return self.inputs[name].value if name in self.inputs else default
+
+    def request(self, stage: str, requests: Mapping[str, Request]) -> ExitCode | None:
+        """Plan the named cases that the graph does not hold yet, and send the weights that they need."""
+        cases = {name: Case(*each, self.setting("device", "cpu")) for name, each in requests.items()}
+        self.ctx.keys_by_name = {name: case.key for name, case in cases.items()}
+        stored = find_results(self.ctx.keys_by_name.values())
+        pending = list({case.key: case for case in reversed(cases.values()) if case.key not in stored}.values())[::-1]
+        self.report(f"{stage}: {len(pending)} cases to compute, {len(stored)} reused")
+        earlier = max((child.pk for child in self.node.called), default=0)
+        self.node.base.extras.set(STAGE_EXTRA, {"name": stage, "cases": len(pending), "after": earlier})
+        self.ctx.plans, self.ctx.lanes, self.ctx.transfers = [], [], []
+        if not pending:
+            return None
+        if "code" not in self.inputs:
+            return self.exit_codes.ERROR_NO_CODE
+        options = self.setting("options", {})
+        longest = min(LONGEST_JOB_SECONDS, options.get("max_wallclock_seconds", float("inf")) / 2) * cores_of(options)
+        for lane in pack(pending, self._lane_count(), self.setting("cases_per_job"), longest):
+            self.ctx.plans.append([{"model": job[0].model.uuid, "cases": list(map(_plan, job))} for job in lane])
+        for model in {case.model.spec.fingerprint: case.model for case in pending}.values():
+            self._send_weights(model)
+        return None
+
+    def run_cases(self) -> None:
+        shared = {"device": self.setting("device", "cpu"), "options": self.setting("options", {})}
+        places = {}
+        for uuid in {job["model"] for jobs in self.ctx.plans for job in jobs}:
+            model = orm.load_node(uuid=uuid)
+            weights = (self._sent_weights(model) or model).uuid if model.spec.provider == "matgl" else None
+            places[uuid] = {"code": self.code_for(model).uuid, "weights": weights}
+        for jobs in self.ctx.plans:
+            plan = orm.Dict({"jobs": [job | places[job["model"]] for job in jobs], **shared})
+            self.to_context(
+                lanes=append_(self.submit(RestartWorkChain, plan=plan, metadata={"call_link_label": "lane"}))
+            )
+        self.ctx.plans = []
+
+    def gather(self) -> tuple[dict[str, orm.Data], dict[str, str]]:
+        """The result of each requested case that has one, and the reason for each that has none."""
+        keys = self.ctx.keys_by_name
+        found = find_results(keys.values())
+        missing = {key for key in keys.values() if key not in found}
+        reasons = {}
+        for lane in self.ctx.lanes if missing else ():
+            for job in lane.inputs.plan["jobs"]:
+                for case in job["cases"]:
+                    reasons[case["label"].removeprefix("case_")] = (
+                        lane.exit_message or f"process {lane.pk} did not finish"
+                    )
+        for key, node in find_results(missing, FAILURE_LABEL).items():
+            if node.ctime > self.node.ctime:
+                reasons[key] = node.base.attributes.get("reason")
+        results = {name: found[key] for name, key in keys.items() if key in found}
+        return results, {name: reasons[key] for name, key in keys.items() if key in missing}
+
+    def check_stop(self) -> ExitCode | None:
+        return self.exit_codes.ERROR_STOPPED if stop_requested(self.node) else None
+
+    @classmethod
+    def stage(cls, request: Any) -> tuple[Any, ...]:
+        """The outline steps that compute the cases which the step `request` asks for."""
+        return request, cls.run_cases, cls.check_stop
+
+    def code_for(self, model: ModelData) -> orm.AbstractCode:
+        return self.inputs.code
+
+    def _lane_count(self) -> int:
+        if "max_jobs" in self.inputs or not is_this_machine(self.inputs.code.computer):
+            return self.setting("max_jobs", _CLUSTER_JOBS)
+        if self.setting("device") == "cuda":
+            return 1
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return max(1, cores // cores_of(self.setting("options", {})))
+
+    def _sent_weights(self, model: ModelData) -> orm.RemoteData | None:
+        filters = {"label": _WEIGHTS_LABEL + model.spec.fingerprint, "dbcomputer_id": self.code_for(model).computer.pk}
+        for transfer in orm.QueryBuilder().append(orm.Node, filters=filters).all(flat=True):
+            if transfer.is_finished_ok and not transfer.outputs.remote_folder.is_cleaned:
+                return transfer.outputs.remote_folder
+        return None
+
+    def _send_weights(self, model: ModelData) -> None:
+        if model.spec.provider != "matgl" or self._sent_weights(model):
+            return
+        files = [["model", file, file] for file in MATGL_FILES]
+        transfer = self.submit(
+            TransferCalculation,
+            source_nodes={"model": model},
+            instructions=orm.Dict({"retrieve_files": False, "local_files": files}),
+            metadata={
+                "computer": self.code_for(model).computer,
+                "label": _WEIGHTS_LABEL + model.spec.fingerprint,
+                "call_link_label": "send_weights",
+            },
+        )
+        self.to_context(transfers=append_(transfer))
+
+
+def _plan(case: Case) -> dict[str, str]:
+    return {"label": f"case_{case.key}", "structure": case.structure.uuid, "task": case.task.uuid}
