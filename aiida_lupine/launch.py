@@ -26,6 +26,7 @@ def run(builder: Any, watch: Callable[[orm.WorkChainNode], None] | None = None) 
     Unlike `aiida.engine.run`, this does not wait for the profile's poll interval, writes no checkpoints, and on
     Ctrl-C cancels the jobs but still stores the cases that they had finished.
     """
+    logging.getLogger("plumpy.processes").addFilter(_is_not_about_checkpoints)
     runner = get_manager().create_runner(with_persistence=False, communicator=None, poll_interval=_POLL_SECONDS)
     try:
         process = runner.instantiate_process(builder)
@@ -63,6 +64,10 @@ def run(builder: Any, watch: Callable[[orm.WorkChainNode], None] | None = None) 
         for number, handler in previous.items():
             signal.signal(number, handler)
     return process.node
+
+
+def _is_not_about_checkpoints(record: logging.LogRecord) -> bool:
+    return "Disabling persistence" not in str(record.msg)
 
 
 async def _cancel(runner: Any, job: orm.CalcJobNode) -> None:

@@ -2,7 +2,6 @@
 
 import logging
 import sys
-import warnings
 from pathlib import Path
 
 from aiida import orm
@@ -20,8 +19,7 @@ CODE_LABEL = "lupine-worker"
 
 def load_profile(name: str | None = None, create: bool = False) -> None:
     """Load the named or default profile. With `create`, make the embedded one if there is none at all."""
-    with warnings.catch_warnings(action="ignore"):  # AiiDA warns when it makes its folder.
-        config = configuration.get_config(create=True)
+    config = configuration.get_config(create=True)
     if config.profile_names or name is not None:
         if (name or config.default_profile_name) not in config.profile_names:
             problem = f"there is no AiiDA profile {name}" if name else "AiiDA has no default profile"

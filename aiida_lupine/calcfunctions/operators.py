@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from aiida import orm
-from aiida.engine import calcfunction
 
 from aiida_lupine.calcfunctions.predictions import constants_of, named
+from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.correction import arms
 from aiida_lupine.correction.operators import bulk_alpha, principal_bias
 
@@ -51,3 +51,12 @@ def apply_operators(predictions: orm.Dict, **namespaces: Any) -> orm.Dict:
                 "shift_vector": shift.tolist(),
             }
     return orm.Dict({"rows": corrected})
+
+
+def correct_leave_one_out(predictions: orm.Dict, targets: dict[str, orm.Dict]) -> orm.Dict:
+    """One fit per element, which is given only the other elements' targets; then `apply_operators`."""
+    fits = {
+        held_out: fit_operators(predictions, orm.Str(held_out), **{e: t for e, t in targets.items() if e != held_out})
+        for held_out in targets
+    }
+    return apply_operators(predictions, fits=fits, targets=targets)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 from aiida import orm
-from aiida.engine import calcfunction
 
+from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.calculations.structures import to_node
 from aiida_lupine.correction.arms import ENSEMBLE, RAW, SUPERCELL
 from aiida_lupine.elasticity.metals import cubic_cell

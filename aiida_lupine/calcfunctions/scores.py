@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from aiida import orm
-from aiida.engine import calcfunction
 
 from aiida_lupine.calcfunctions.predictions import constants_of, prediction_row
+from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.correction import arms
 from aiida_lupine.correction.statistics import bootstrap_interval, conformal_quantile
 from aiida_lupine.elasticity.metals import bonding_class

@@ -8,6 +8,7 @@ from aiida import orm
 from aiida_shell import ShellJob
 
 from aiida_lupine.calculations.cases import Case
+from aiida_lupine.calculations.links import QuickLinks
 from aiida_lupine.calculations.model_data import ModelData
 from aiida_lupine.worker import protocol
 
@@ -27,7 +28,7 @@ def cores_of(options: Mapping[str, Any]) -> int:
     return int(resources.get("num_cores_per_mpiproc") or resources.get("num_cores_per_machine") or 1)
 
 
-class WorkerJob(ShellJob):
+class WorkerJob(ShellJob, QuickLinks):
     """Compute cases of one model. The code is a Python interpreter that has aiida-lupine."""
 
     CACHE_VERSION = protocol.ALGORITHM_VERSION

@@ -3,6 +3,7 @@
 import functools
 import logging
 import tempfile
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,16 @@ class _Stderr(logging.Handler):
         click.echo(record.getMessage(), err=True)
 
 
+def _quieten_engine() -> None:
+    """Its reports stay in the database, for `verdi process report`."""
+    from aiida.manage import get_manager
+
+    get_manager().get_profile_storage()  # This sets up AiiDA's logging anew, so it must come first.
+    for handler in logging.getLogger("aiida").handlers:
+        if handler.name == "console":
+            handler.setLevel(logging.CRITICAL)
+
+
 def command(computes: bool = False) -> Callable[[Callable[..., None]], click.Command]:
     """A command that runs with a profile loaded, and shows bad input as one message."""
 
@@ -30,16 +41,14 @@ def command(computes: bool = False) -> Callable[[Callable[..., None]], click.Com
         @click.option("-p", "--profile", help="The AiiDA profile; by default the default one.")
         @functools.wraps(function)
         def wrapper(profile: str | None, **arguments: Any) -> None:
+            warnings.filterwarnings("ignore", "Creating AiiDA configuration folder")
             from aiida_lupine.profile import LOGGER, load_profile
 
             LOGGER.handlers, LOGGER.propagate = [_Stderr()], False
             LOGGER.setLevel(logging.INFO)
             try:
                 load_profile(profile or click.get_current_context().find_root().params.get("profile"), create=computes)
-                # The engine's reports stay in the database, for `verdi process report`.
-                for handler in logging.getLogger("aiida").handlers:
-                    if isinstance(handler, logging.StreamHandler):
-                        handler.setLevel(logging.CRITICAL)
+                _quieten_engine()
                 function(**arguments)
             except (InputError, OSError) as error:
                 raise click.ClickException(str(error)) from None

@@ -84,5 +84,6 @@ def show_benchmark(result: dict[str, Any]) -> None:
     click.echo("\n* Uses the scored element's own reference, so it cannot be deployed.")
     click.echo(
         f"1x1x1 is {'equivalent' if same['equivalent'] else 'not shown to be equivalent'} to 3x3x3 "
-        f"(MAE difference {same['mae_difference']:z.2f} GPa) at 1/{result['cost_ratios']['ref_vs_raw']:.1f} of the cost."
+        f"(MAE difference {same['mae_difference']:z.2f} GPa), "
+        f"at 1/{result['cost_ratios']['ref_vs_raw']:.1f} of the cost."
     )

@@ -162,7 +162,7 @@ def _look_up_in_matcalc(name: str) -> dict[str, str]:
     if "provider" not in answer:
         hint = f" Did you mean {' or '.join(answer['similar'])}?" if answer["similar"] else ""
         raise InputError(
-            f"unknown model {name}: it is not a folder, not on {MODEL_PATH_VARIABLE} and not in matcalc's registry.{hint}"
+            f"unknown model {name}: not a folder, not on {MODEL_PATH_VARIABLE} and not in matcalc's registry.{hint}"
         )
     return answer
 

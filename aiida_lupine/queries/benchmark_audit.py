@@ -29,7 +29,8 @@ def check_complete(workflow: orm.WorkChainNode, result: dict[str, Any]) -> Itera
     present = {(row["arm"], row["element"]) for row in result["per_element"]}
     for element in sorted(inputs_of(workflow)["targets"]):
         if lacking := [arm for arm in result["arms"] if (arm, element) not in present]:
-            yield f"{element} is missing from {'every arm' if len(lacking) == len(result['arms']) else ', '.join(lacking)}"
+            where = "every arm" if len(lacking) == len(result["arms"]) else ", ".join(lacking)
+            yield f"{element} is missing from {where}"
 
 
 def check_no_leak(workflow: orm.WorkChainNode, result: dict[str, Any]) -> Iterator[str]:

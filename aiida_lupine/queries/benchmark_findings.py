@@ -61,8 +61,8 @@ def caveats(result: dict[str, Any]) -> dict[str, str]:
         "uses_held_out_reference",
         [arm for arm, summary in summaries.items() if summary["uses_held_out_reference"]],
         "These arms add a shift made from the scored element's own targets, so they cannot correct a material with no "
-        f"DFT value: {{}}. The shift alone, with no fit, scores {summaries[arms.SHIFT_ONLY]['mae_cij_mean_r2scan']:.2f} "
-        "GPa against r2SCAN.",
+        "DFT value: {}. The shift alone, with no fit, scores "
+        f"{summaries[arms.SHIFT_ONLY]['mae_cij_mean_r2scan']:.2f} GPa against r2SCAN.",
     )
     add(
         "approximate_r2scan",

@@ -55,10 +55,10 @@ def _cell_size(axes: Axes, result: dict[str, Any]) -> None:
     page.diagonal(axes, [0, *small.values(), *large.values()])
     axes.scatter(list(small.values()), [large[element] for element in small], color=page.BLUE, s=22)
     for rank, element in enumerate(sorted(small, key=small.__getitem__)):
-        offset = (0, (9, -15, 21, -27)[rank % 4])  # Staggered, since the points crowd one line.
-        axes.annotate(
-            element, (small[element], large[element]), offset, textcoords="offset points", ha="center", size=8
-        )
+        offset = (0, (14, -20, 28, -34)[rank % 4])  # Staggered, since the points crowd one line.
+        style: dict[str, Any] = {"ha": "center", "size": 8, "arrowprops": {"arrowstyle": "-", "lw": 0.4}}
+        axes.annotate(element, (small[element], large[element]), offset, textcoords="offset points", **style)
+    axes.margins(y=0.12)
     axes.set(xlabel="MAE with the 1x1x1 cell (GPa)", ylabel="MAE with the 3x3x3 supercell (GPa)")
 
 

@@ -10,6 +10,7 @@ from aiida.engine import ExitCode, WorkChain, append_
 
 from aiida_lupine.calculations.cases import FAILURE_LABEL, Case, find_results
 from aiida_lupine.calculations.job import WorkerJob, cores_of
+from aiida_lupine.calculations.links import QuickLinks
 from aiida_lupine.calculations.model_data import ModelData
 from aiida_lupine.calculations.packing import LONGEST_JOB_SECONDS, pack
 from aiida_lupine.errors import InputError
@@ -38,8 +39,8 @@ def _validate_options(value: orm.Dict | None, _: Any) -> str | None:
     return f"unknown job options: {', '.join(sorted(unknown))}" if unknown else None
 
 
-class CaseWorkChain(WorkChain):
-    """A workflow in stages. Each stage is a step that calls `request`, then `run_cases`, then one that calls `gather`."""
+class CaseWorkChain(WorkChain, QuickLinks):
+    """A workflow in stages: a step calls `request`, the cases run, and a later step calls `gather`."""
 
     @classmethod
     def define(cls, spec: Any) -> None:

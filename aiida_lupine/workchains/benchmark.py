@@ -166,15 +166,7 @@ class BenchmarkWorkChain(CaseWorkChain):
     def analyse(self) -> ExitCode | None:
         predictions, analysis = self.ctx.predictions, self.inputs.analysis
         targets = {element: self.inputs.targets[element] for element in predictions["rows"][RAW]}
-        fits = {
-            held_out: operators.fit_operators(
-                predictions,
-                orm.Str(held_out),
-                **{element: node for element, node in targets.items() if element != held_out},
-            )
-            for held_out in targets
-        }
-        corrected = operators.apply_operators(predictions, fits=fits, targets=targets)
+        corrected = operators.correct_leave_one_out(predictions, targets)
         scored = scores.score_arms(predictions, self.ctx.ensemble, corrected={"operators": corrected}, targets=targets)
         self.out_many(
             {

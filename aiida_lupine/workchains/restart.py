@@ -69,13 +69,10 @@ class RestartWorkChain(WorkChain):
             return
         job = {**job, "cases": rest, "tries": 0 if done else job["tries"] + 1}
         codes = WorkerJob.exit_codes
+        refusals = (codes.ERROR_MODEL.status, codes.ERROR_WEIGHTS.status, codes.ERROR_VERSION.status)
         if node.exit_status == codes.ERROR_WEIGHTS.status and job["weights"] not in (None, job["model"]):
             self.handle_lost_weights(job)
-        elif (
-            node.is_killed
-            or self.ctx.fruitless >= _MOST_FRUITLESS_JOBS
-            or node.exit_status in (codes.ERROR_MODEL.status, codes.ERROR_WEIGHTS.status, codes.ERROR_VERSION.status)
-        ):
+        elif node.exit_status in refusals or node.is_killed or self.ctx.fruitless >= _MOST_FRUITLESS_JOBS:
             self.give_up(job, others_too=True)
         elif "summary" not in ended:
             self.handle_no_start(job)

@@ -1,0 +1,28 @@
+PYTHON ?= python3
+# The release that the tests run on. It goes in first, so that TORCH can name another build.
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+
+.PHONY: benchmark test lint timings install
+
+benchmark: install
+	$(BIN)/aiida-lupine benchmark --models auto --out results
+
+test: install
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+timings: install
+	$(BIN)/python -m benchmarks
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $(TORCH)
+	$(BIN)/pip install --quiet --editable ".[offline,dev]"
+	touch $@
