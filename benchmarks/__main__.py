@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-NAMES = ("arms",)
+NAMES = ("evaluation", "scaling", "arms", "relaxation", "command")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(NAMES)}")

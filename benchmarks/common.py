@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from ase.build import bulk
 
 from aiida_lupine.elasticity.metals import cubic_cell
 from aiida_lupine.potentials.names import MODEL_PATH_VARIABLE, PREPRINT_MODELS, resolve_model
@@ -52,3 +53,25 @@ def preprint_constants(calculator, atoms):
 
     tensor = ElasticityCalc(calculator, fmax=0.005, units_GPa=True).calc(atoms.copy())["elastic_tensor"].voigt
     return np.array([tensor[0, 0], tensor[0, 1], tensor[3, 3]])
+
+
+def random_alloy(repeats, seed):
+    """A bcc cell of the eight refractory metals at a = 3.3 A, with a random composition."""
+    random = np.random.default_rng(seed)
+    atoms = bulk("Mo", a=3.3, cubic=True).repeat(repeats)
+    atoms.numbers = random.choice([22, 23, 40, 41, 42, 72, 73, 74], len(atoms), p=random.dirichlet([2] * 8))
+    return atoms
+
+
+def oxide(repeats):
+    return bulk("MgO", "rocksalt", 4.2, cubic=True).repeat(repeats)
+
+
+def walk(calculator, atoms, steps):
+    """Energy, forces and stress along a seeded random walk; the last forces and stress."""
+    atoms = atoms.copy()
+    atoms.calc = calculator
+    for seed in range(steps):
+        atoms.rattle(0.02, seed=seed)
+        results = atoms.get_forces(), atoms.get_stress(), atoms.get_potential_energy()
+    return results[:2]

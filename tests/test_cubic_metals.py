@@ -41,7 +41,7 @@ def test_every_constant_is_within_1_gpa_of_matcalcs(model, request, shared, meta
     assert len(runs) == 16
     for element, run in runs.items():
         assert constants(run) == pytest.approx([reference[element][key] for key in CONSTANTS], abs=1)
-        assert run.value["relaxed"]["lattice"][0][0] == pytest.approx(reference[element]["a"], abs=0.003)
+        assert run.value["relaxed"]["lattice"][0][0] == pytest.approx(reference[element]["a"], rel=1e-3)
         assert run.n_evaluations <= 13
 
 

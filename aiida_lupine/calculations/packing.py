@@ -17,6 +17,8 @@ LONGEST_JOB_SECONDS = 900.0
 
 def _speed(model: ModelSpec) -> tuple[float, float]:
     """Rough seconds to start, and per evaluated atom, on one core. Only the balance of jobs depends on them."""
+    if model.architecture == "TensorNet":
+        return 1.0, 1e-4
     return (6.0, 2e-3) if model.provider == "matgl" else (6.0, 8e-3)
 
 

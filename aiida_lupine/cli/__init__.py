@@ -1,5 +1,7 @@
 """The `aiida-lupine` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
+
 import click
 
 from aiida_lupine import __version__
@@ -11,6 +13,7 @@ from aiida_lupine.cli import compute, stored
 @click.option("-p", "--profile", help="The AiiDA profile; by default the default one.")
 def main(profile: str | None) -> None:
     """How far to trust a machine-learned interatomic potential, with every number traceable."""
+    gc.set_threshold(100_000)  # Most objects here come from imports and stay, so frequent collections only cost time.
 
 
 for _command in (*compute.COMMANDS, *stored.COMMANDS):

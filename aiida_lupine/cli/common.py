@@ -66,6 +66,7 @@ _EXECUTION_OPTIONS = (
     click.option("--cores", type=POSITIVE, help="Cores per job.  [default: 1]"),
     click.option("--walltime", type=POSITIVE, metavar="SECONDS", help="Time limit per job."),
     click.option("--memory", type=POSITIVE, metavar="MB", help="Memory limit per job."),
+    click.option("--device", type=click.Choice(["cpu", "cuda"]), help="Where the model runs.  [default: cpu]"),
     click.option("--queue", help="The scheduler's queue or partition."),
     click.option("--account", help="The account to charge."),
 )
@@ -81,7 +82,7 @@ def execution_options(function: Callable[..., None]) -> Callable[..., None]:
         options = job_options(
             **{name: arguments.pop(name) for name in ("cores", "walltime", "memory", "queue", "account")}
         )
-        execution = {name: arguments.pop(name) for name in ("code", "cases_per_job", "max_jobs")}
+        execution = {name: arguments.pop(name) for name in ("code", "cases_per_job", "max_jobs", "device")}
         function(execution=execution | {"options": options or None}, **arguments)
 
     for option in reversed(_EXECUTION_OPTIONS):

@@ -22,12 +22,13 @@ NO_SYMMETRY = Symmetry(1, np.eye(3)[None])
 def find_symmetry(lattice: Floats, fractional: Floats, numbers: Ints, tolerance: float) -> Symmetry:
     """Find the symmetry to `tolerance` (A). The rows of `lattice` are the cell vectors."""
     cell: Any = (lattice, fractional, numbers)
-    # A supercell's own lattice can have fewer operations than the crystal.
-    primitive: Any = spglib.standardize_cell(cell, to_primitive=True, no_idealize=True, symprec=tolerance)
-    dataset = None if primitive is None else spglib.get_symmetry_dataset(primitive, symprec=tolerance)
+    dataset = spglib.get_symmetry_dataset(cell, symprec=tolerance)
     if dataset is None:
         return NO_SYMMETRY
-    basis = primitive[0].T
+    # The operations come from the standard setting, since a supercell's own lattice can have fewer than the crystal.
+    operations: Any = spglib.get_symmetry_from_database(dataset.hall_number)
+    rotations = np.unique(operations["rotations"], axis=0)
+    basis = lattice.T @ np.linalg.inv(dataset.transformation_matrix)
     # The lattice is symmetric only to the tolerance, so take the nearest orthogonal matrices.
-    left, _, right = np.linalg.svd(basis @ dataset.rotations @ np.linalg.inv(basis))
+    left, _, right = np.linalg.svd(basis @ rotations @ np.linalg.inv(basis))
     return Symmetry(int(dataset.number), left @ right)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from ase import Atoms
-from vesin import NeighborList
+from pymatgen.optimization.neighbors import find_points_in_spheres
 
 from aiida_lupine.arrays import Floats, Ints
 
 _SKIN = 0.6  # A
+_PERIODIC = np.ones(3, dtype=np.int64)
 
 
 class Pairs(NamedTuple):
@@ -28,9 +29,11 @@ class _Candidates:
     def __init__(self, frame: "Frame", radius: float) -> None:
         self.radius, self.lattice, self.fractional = radius, frame.lattice, frame.fractional
         self.inverse = np.linalg.inv(frame.lattice)
-        search = NeighborList(cutoff=radius, full_list=False, sorted=True, n_threads=1)
-        self.first, self.second, shifts = search.compute(frame.positions, frame.lattice, True, "ijS")
-        self.shifts = shifts.astype(float)
+        positions, lattice = frame.positions, np.ascontiguousarray(frame.lattice, dtype=float)
+        first, second, shifts, _ = find_points_in_spheres(positions, positions, radius, _PERIODIC, lattice)
+        # It lists both directions. An atom's pairs with its own images are told apart by the sign of the shift.
+        kept = np.flatnonzero((first < second) | ((first == second) & (shifts @ [1e8, 1e4, 1] > 0)))
+        self.first, self.second, self.shifts = first[kept], second[kept], shifts[kept]
 
     def cover(self, frame: "Frame", cutoff: float) -> bool:
         moves = (frame.fractional - self.fractional) @ self.lattice

@@ -26,6 +26,21 @@ def load_potential(spec: ModelSpec, device: str = "cpu") -> Potential:
 
 
 def _load_matgl(spec: ModelSpec, device: str) -> Potential:
+    if spec.architecture != "TensorNet" or device != "cpu":
+        return load_batched(spec, device)
+    from aiida_lupine.potentials.tensornet.cache import load_fast
+    from aiida_lupine.potentials.tensornet.network import UnsupportedError
+
+    try:
+        return load_fast(spec)
+    except UnsupportedError as error:
+        potential = load_batched(spec, device)
+        potential.note = "; ".join(filter(None, [f"the fused path was not used: {error}", potential.note]))
+        return potential
+
+
+def load_batched(spec: ModelSpec, device: str = "cpu") -> Potential:
+    """matgl's own forward pass on batches or, if that does not reproduce its calculator, the calculator."""
     from aiida_lupine.potentials.matgl_path import BatchedMatgl
 
     own = load_own_calculator(spec, device)

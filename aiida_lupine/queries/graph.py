@@ -1,6 +1,6 @@
 """Small steps through the graph."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC
 from typing import Any
 
@@ -30,7 +30,7 @@ def workflow_kind(node: orm.Node) -> str | None:
     return process_type.removeprefix(_WORKFLOW_TYPE) if process_type.startswith(_WORKFLOW_TYPE) else None
 
 
-def load_workflow(identifier: str | int | orm.Node, kinds: Iterable[str]) -> orm.WorkChainNode:
+def load_workflow(identifier: str | int | orm.Node, kinds: Collection[str]) -> orm.WorkChainNode:
     """A workflow of one of these kinds that has ended with results, even if some of its cases failed."""
     node = load(identifier)
     if workflow_kind(node) not in kinds:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from aiida import orm
 from aiida.common import LinkType
@@ -12,7 +12,7 @@ from aiida_lupine.queries import audit, benchmark_audit
 from aiida_lupine.queries.benchmark import benchmark_results
 from aiida_lupine.queries.graph import data_ancestors, load, load_workflow, workflow_kind
 
-Identifier = str | int | orm.Node
+Identifier: TypeAlias = str | int | orm.Node
 
 
 class _Kind(NamedTuple):

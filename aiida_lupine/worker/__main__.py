@@ -1,8 +1,10 @@
 """`python -m aiida_lupine.worker`: compute the job in the current folder."""
 
+import gc
 import json
 import multiprocessing
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -14,6 +16,7 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 
 def main() -> None:
     started_at = time.time()
+    gc.set_threshold(100_000)  # By default, a quarter of the time to import torch and matgl goes to the collector.
     folder = Path.cwd()
     content = json.loads((folder / JOB_FILE).read_bytes())
     if content["algorithm_version"] != ALGORITHM_VERSION:
@@ -41,3 +44,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    sys.stdout.flush()
+    os._exit(0)  # The results are on disk, and unloading torch would take another second.
