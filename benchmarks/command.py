@@ -3,6 +3,7 @@
 import functools
 import multiprocessing
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -43,18 +44,26 @@ def seconds(folder, cache, *command):
     return time.perf_counter() - start
 
 
+def in_new_profiles(cache, *command, prepare=None):
+    """The median of three runs, and the last one's folder."""
+    times = []
+    for _ in range(3):
+        folder = tempfile.mkdtemp(dir=cache)
+        if prepare:
+            seconds(folder, cache, *prepare)
+        times.append(seconds(folder, cache, *command))
+    return statistics.median(times), folder
+
+
 if __name__ == "__main__":
     peer = functools.partial(row, peer=f"matcalc, {os.cpu_count()} cores", theirs=matcalc_seconds())
     cli = ("aiida-lupine", "benchmark", "--models", MODELS, "--out", "out")
     with tempfile.TemporaryDirectory() as cache:
-        first, second, third, fourth = (tempfile.mkdtemp(dir=cache) for _ in range(4))
-        peer("`benchmark`, first ever", ours=seconds(first, cache, *cli), notes="also exports the model and compiles")
-        peer("`benchmark`", ours=seconds(second, cache, *cli), notes="new profile")
-        peer("`benchmark` again", ours=seconds(second, cache, *cli), notes="every case reused")
-        peer("The same from Python", ours=seconds(third, cache, "python", "-c", PYTHON), notes="new profile")
-        seconds(fourth, cache, "aiida-lupine", "setup")
-        peer(
-            "The same by `verdi run`",
-            ours=seconds(fourth, cache, "verdi", "run", SCRIPT, "out", MODELS),
-            notes="empty profile",
-        )
+        first = seconds(tempfile.mkdtemp(dir=cache), cache, *cli)
+        peer("`benchmark`, first ever", ours=first, notes="also exports the model and compiles")
+        usual, folder = in_new_profiles(cache, *cli)
+        peer("`benchmark`", ours=usual, notes="new profile")
+        peer("`benchmark` again", ours=seconds(folder, cache, *cli), notes="every case reused")
+        peer("The same from Python", ours=in_new_profiles(cache, "python", "-c", PYTHON)[0], notes="new profile")
+        by_verdi, _ = in_new_profiles(cache, "verdi", "run", SCRIPT, "out", MODELS, prepare=("aiida-lupine", "setup"))
+        peer("The same by `verdi run`", ours=by_verdi, notes="empty profile")

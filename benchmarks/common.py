@@ -1,6 +1,5 @@
 import os
 import resource
-import time
 from pathlib import Path
 
 import numpy as np
@@ -21,10 +20,10 @@ METALS = {element: cubic_cell(element, target["lattice"]) for element, target in
 
 
 def cpu_seconds(function, *arguments):
-    """The function's CPU time and its result."""
-    start = time.process_time()
+    """The function's user CPU time and its result. System time is left out: paging would count against the peers."""
+    start = resource.getrusage(resource.RUSAGE_SELF).ru_utime
     result = function(*arguments)
-    return time.process_time() - start, result
+    return resource.getrusage(resource.RUSAGE_SELF).ru_utime - start, result
 
 
 def peak_gigabytes():

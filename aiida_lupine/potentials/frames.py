@@ -29,7 +29,7 @@ class _Candidates:
     def __init__(self, frame: "Frame", radius: float) -> None:
         self.radius, self.lattice, self.fractional = radius, frame.lattice, frame.fractional
         self.inverse = np.linalg.inv(frame.lattice)
-        positions, lattice = frame.positions, np.ascontiguousarray(frame.lattice, dtype=float)
+        positions, lattice = (np.ascontiguousarray(each, np.float64) for each in (frame.positions, frame.lattice))
         first, second, shifts, _ = find_points_in_spheres(positions, positions, radius, _PERIODIC, lattice)
         # It lists both directions. An atom's pairs with its own images are told apart by the sign of the shift.
         kept = np.flatnonzero((first < second) | ((first == second) & (shifts @ [1e8, 1e4, 1] > 0)))
