@@ -11,6 +11,7 @@ from aiida import orm
 from ase import Atoms
 from pydantic import TypeAdapter
 
+from aiida_lupine.arrays import Ints
 from aiida_lupine.calculations.model_data import ModelData
 from aiida_lupine.calculations.structures import to_atoms
 from aiida_lupine.worker.protocol import ALGORITHM_VERSION, Task
@@ -24,7 +25,7 @@ _TASK: TypeAdapter[Task] = TypeAdapter(Task)
 
 @dataclass(frozen=True)
 class Case:
-    structure: orm.StructureData
+    structure: orm.StructureData | orm.ArrayData
     model: ModelData
     task: orm.Dict
     device: str
@@ -32,6 +33,11 @@ class Case:
     @cached_property
     def atoms(self) -> Atoms:
         return to_atoms(self.structure)
+
+    @property
+    def numbers(self) -> Ints:
+        """The atomic numbers, with a row for each decoration if there are several."""
+        return self.atoms.info.get("decorations", self.atoms.numbers)
 
     @cached_property
     def settings(self) -> Task:
@@ -45,8 +51,9 @@ class Case:
             ALGORITHM_VERSION,
             self.model.base.attributes.get("fingerprint"),
             self.device,
+            self.settings.kind,
             self.settings.model_dump(exclude_defaults=True),
-            atoms.numbers.tolist(),
+            self.numbers.tolist(),
             (atoms.cell.array.round(9) + 0.0).tolist(),  # Adding zero turns -0.0 into 0.0.
             (atoms.positions.round(9) + 0.0).tolist(),
         ]

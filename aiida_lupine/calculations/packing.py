@@ -39,7 +39,7 @@ def pack(cases: Sequence[Case], lanes: int, cases_per_job: int | None, longest_j
     for case in cases:
         by_model.setdefault(case.model.uuid, []).append(case)
     speeds = {uuid: _speed(group[0].model.spec) for uuid, group in by_model.items()}
-    work = {case.key: case.settings.atom_evaluations(len(case.atoms)) * speeds[case.model.uuid][1] for case in cases}
+    work = {case.key: case.settings.atom_evaluations(case.numbers.size) * speeds[case.model.uuid][1] for case in cases}
 
     def job_seconds(job: list[Case]) -> float:
         return speeds[job[0].model.uuid][0] + sum(work[case.key] for case in job)

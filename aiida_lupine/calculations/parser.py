@@ -4,11 +4,13 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from aiida import orm
 from aiida.common import AttributeDict, ValidationError
 from aiida.engine import ExitCode
 from aiida.orm.implementation.utils import clean_value
 from aiida.parsers import Parser
+from ase.data import chemical_symbols
 from pydantic import TypeAdapter
 
 from aiida_lupine.calculations.cases import FAILURE_LABEL, RESULT_LABEL, Case
@@ -29,21 +31,26 @@ def read_records(content: bytes) -> list[Record]:
     return records
 
 
-def _result_node(case: Case, record: Finished, started: Started) -> orm.Dict:
+def _result_node(case: Case, record: Finished, started: Started) -> orm.Dict | orm.ArrayData:
     content = {
         "key": case.key,
         "task": case.settings.kind,
         "status": "ok" if record.reason is None else "failed",
-        "formula": case.atoms.get_chemical_formula("metal", empirical=True),
-        "elements": sorted(set(case.atoms.get_chemical_symbols())),
-        "supercell": case.settings.supercell,
+        "formula": case.atoms.get_chemical_formula("metal", empirical=True) if case.numbers.ndim == 1 else None,
+        "elements": sorted(chemical_symbols[number] for number in np.unique(case.numbers)),
+        "supercell": getattr(case.settings, "supercell", 1),
         "model": case.model.spec.name,
         "algorithm_version": ALGORITHM_VERSION,
         **started.model_dump(include={"model_sha256", "evaluator"}),
         **record.model_dump(include={"reason", "runtime_seconds", "cores", "n_evaluations"}),
         **record.values,
     }
-    return orm.Dict(content, label=(RESULT_LABEL if record.reason is None else FAILURE_LABEL) + case.key)
+    label = (RESULT_LABEL if record.reason is None else FAILURE_LABEL) + case.key
+    if "arrays" not in content:
+        return orm.Dict(content, label=label)
+    node = orm.ArrayData({name: np.array(values) for name, values in content.pop("arrays").items()}, label=label)
+    node.base.attributes.set_many(content)
+    return node
 
 
 class WorkerParser(Parser):

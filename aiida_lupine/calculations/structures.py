@@ -5,6 +5,7 @@ from aiida import orm
 from ase import Atoms
 from ase.data import atomic_masses, atomic_numbers
 
+from aiida_lupine.arrays import Ints
 from aiida_lupine.errors import InputError
 
 
@@ -21,7 +22,16 @@ def to_node(atoms: Atoms, label: str = "") -> orm.StructureData:
     return node
 
 
-def to_atoms(node: orm.StructureData) -> Atoms:
+def decorations_node(cell: Atoms, numbers: Ints) -> orm.ArrayData:
+    """Many decorations of one cell, as one node. `numbers` has a row of atomic numbers for each."""
+    return orm.ArrayData({"lattice": cell.cell.array, "positions": cell.positions, "numbers": numbers.astype(np.uint8)})
+
+
+def to_atoms(node: orm.StructureData | orm.ArrayData) -> Atoms:
+    """A set of decorations gives its first, with all of them in `info["decorations"]`."""
+    if isinstance(node, orm.ArrayData):
+        numbers, positions, lattice = map(node.get_array, ("numbers", "positions", "lattice"))
+        return Atoms(numbers[0], positions, cell=lattice, pbc=True, info={"decorations": numbers})
     attributes = node.base.attributes.all
     symbols = {}
     for kind in attributes["kinds"]:

@@ -16,6 +16,9 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 POSITIVE = click.IntRange(min=1)
 out_option = click.option("--out", type=FOLDER, required=True, help="The folder for the result files.")
+optional_out_option = click.option("--out", type=FOLDER, help="A folder for result files and a report.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on stdout.")
+model_option = click.option("--model", help="A name, a folder or `offline`.  [default: the preprint's TensorNet]")
 
 
 class _Stderr(logging.Handler):
@@ -110,6 +113,14 @@ def run_workflow(builder: Any, submit: bool, out: Path | None) -> dict[str, Any]
     if out is not None:
         write_files(result, out)
     return result
+
+
+def exit_on_failures(result: dict[str, Any]) -> None:
+    """After the results have been shown: exit non-zero if some cases have none."""
+    from aiida_lupine.queries.graph import load
+
+    if "provenance" in result and (workflow := load(result["provenance"]["workflow_uuid"])).exit_status:
+        raise click.ClickException(workflow.exit_message)
 
 
 def write_files(result: dict[str, Any], out: Path) -> None:

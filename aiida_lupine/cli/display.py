@@ -1,5 +1,6 @@
 """Tables on stdout and progress on stderr."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from time import monotonic
@@ -87,3 +88,52 @@ def show_benchmark(result: dict[str, Any]) -> None:
         f"(MAE difference {same['mae_difference']:z.2f} GPa), "
         f"at 1/{result['cost_ratios']['ref_vs_raw']:.1f} of the cost."
     )
+
+
+def show_json(content: Any) -> None:
+    click.echo(json.dumps(content, indent=1, allow_nan=False))
+
+
+def show_candidates(rows: Sequence[Mapping[str, Any]], terms: bool = False) -> None:
+    higher = [key for key in ("relaxed_drive", "mixing_enthalpy") if any(key in row for row in rows)]
+    show_table(
+        [
+            {key: row[key] for key in ("formula", "drive", "sigma", "conservative")}
+            | {"leverage": f"{row['leverage']:.3f}"}
+            | {"verdict": "survives" if row["survives"] else "uncertain" if row["uncertain"] else "rejected"}
+            | {key: row.get(key) for key in higher}
+            for row in rows
+        ],
+        digits=1,
+    )
+    if terms:
+        click.echo("\ndrive = expansion - relaxation - entropy - hull\n")
+        names = ("expansion", "relaxation", "entropy", "hull", "sigma_expansion", "sigma_relaxation")
+        show_table(
+            [
+                {"formula": row["formula"], **{name: row["terms"][name] for name in names}}
+                | {
+                    "hull phases": ", ".join(
+                        f"{x:.2f} {name}" for name, x in sorted(row["terms"]["hull_phases"].items())
+                    )
+                }
+                for row in rows
+            ],
+            digits=1,
+        )
+
+
+def show_screen(result: dict[str, Any]) -> None:
+    system, checks = result["system"], result["checks"]
+    click.echo(
+        f"{system['lattice']} {' '.join(system['elements'])} at {result['temperature']:g} K by "
+        f"{result['model']['name']}: "
+        f"{result['n_survivors']} of {len(result['candidates'])} candidates survive. The best, in meV/atom:\n"
+    )
+    show_candidates(result["candidates"][:12])
+    click.echo(
+        f"\nOn {checks['n_checks']} held-out relaxed cells: RMSE {checks['rmse']:.1f} meV/atom, "
+        f"{checks['within_one_sigma']:.0%} within one sigma, {checks['within_two_sigma']:.0%} within two."
+    )
+    for caveat in result["caveats"]:
+        click.echo(f"- {caveat}")

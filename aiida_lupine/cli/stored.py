@@ -56,14 +56,19 @@ def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> Non
 @click.option("--element", help="Only crystals that contain this element.")
 @click.option("--model", help="Only this model, by name or SHA-256.")
 @click.option("--arm", help="List this arm of each benchmark, with its errors, in place of the computed cases.")
+@click.option("--alloys", is_flag=True, help="List the candidates of stored screens (meV/atom), in place of those.")
 @click.option("--csv", is_flag=True, help="Print CSV.")
-def results(element: str | None, model: str | None, arm: str | None, csv: bool) -> None:
-    """List stored elastic constants (GPa) across runs."""
+def results(element: str | None, model: str | None, arm: str | None, alloys: bool, csv: bool) -> None:
+    """List stored results across runs: elastic constants (GPa) or, if none match, alloy candidates."""
     from aiida_lupine.cli.display import show_table
-    from aiida_lupine.queries.results import arm_results, elastic_results
+    from aiida_lupine.queries.results import alloy_results, arm_results, elastic_results
     from aiida_lupine.reports.tables import to_csv
 
-    rows = arm_results(arm, element, model) if arm else elastic_results(element=element, model=model)
+    if arm:
+        rows = arm_results(arm, element, model)
+    else:
+        rows = [] if alloys else elastic_results(element=element, model=model)
+        rows = rows or alloy_results(element, model)
     if not rows:
         click.echo("No stored result matches.", err=True)
     elif csv:

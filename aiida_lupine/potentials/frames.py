@@ -73,6 +73,10 @@ class Frame:
         """The same atoms elsewhere. The neighbour list is reused for as long as it provably misses no pair."""
         return Frame(self.numbers, lattice, self.fractional if fractional is None else fractional, self._candidates)
 
+    def decorated(self, numbers: Ints) -> "Frame":
+        """Other elements on the same sites, with the same neighbour list."""
+        return Frame(numbers, self.lattice, self.fractional, self._candidates)
+
     def pairs(self, cutoff: float) -> Pairs:
         if self._candidates is None or not self._candidates.cover(self, cutoff):
             self._candidates = _Candidates(self, cutoff + _SKIN)

@@ -102,6 +102,11 @@ def resolve_models(models: str | Sequence[str | ModelSpec] | None) -> list[Model
     return list(dict.fromkeys(specs))
 
 
+def resolve_single(model: str | ModelSpec | None) -> ModelSpec:
+    """The model for a workflow that takes one: by default the preprint's single model."""
+    return resolve_models([PREPRINT_MODELS[0] if model is None else model])[0]
+
+
 def _expand(name: str) -> list[ModelSpec]:
     if name.strip().lower() == "offline":
         return resolve_models(OFFLINE_MODELS)

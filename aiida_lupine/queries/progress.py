@@ -32,6 +32,9 @@ def active_jobs(node: orm.ProcessNode) -> list[orm.CalcJobNode]:
 
 
 def progress(workflow: orm.WorkChainNode) -> Progress:
+    for child in _active_children(workflow):
+        if child.base.extras.get(STAGE_EXTRA, None):
+            return progress(child)
     stage = workflow.base.extras.get(STAGE_EXTRA, {"name": "starting", "cases": 0, "after": 0})
     query = orm.QueryBuilder().append(orm.Node, filters={"id": workflow.pk}, tag="workflow")
     query.append(

@@ -8,6 +8,7 @@ from aiida import orm
 from aiida_lupine.calculations.cases import FAILURE_LABEL, RESULT_LABEL
 from aiida_lupine.elasticity.tensor import cubic_constants
 from aiida_lupine.queries.graph import load_workflow
+from aiida_lupine.queries.screen import SCREEN_KINDS, screen_results
 from aiida_lupine.readers import text
 
 _COLUMNS = ("formula", "model", "supercell", "n_atoms", "runtime_seconds", "space_group", "elastic_tensor")
@@ -74,4 +75,21 @@ def arm_results(arm: str | None = None, element: str | None = None, model: str |
                 if arm in (None, name) and wanted in (None, symbol) and model in (None, single):
                     values = {key: row[key] for key in ("c11", "c12", "c44", "mae", "mae_r2scan")}
                     rows.append({"element": symbol, "arm": name, "model": single, **values, "workflow": workflow.uuid})
+    return rows
+
+
+def alloy_results(element: str | None = None, model: str | None = None) -> list[dict[str, Any]]:
+    """One row per screen and candidate (meV/atom). `model` is a name or a weights' SHA-256."""
+    wanted = None if element is None else text.element(element)
+    rows = []
+    for workflow in (each for kind in SCREEN_KINDS for each in workflows(kind)):
+        spec = workflow.inputs.model.spec
+        if model not in (None, spec.name, spec.sha256):
+            continue
+        result = screen_results(workflow)
+        origin = {"temperature": result["temperature"], "model": spec.name, "workflow": workflow.uuid}
+        for row in result["candidates"]:
+            if wanted is None or wanted in row["composition"]:
+                keys = ("formula", "drive", "sigma", "conservative", "survives", "relaxed_drive")
+                rows.append({key: row.get(key) for key in keys} | origin)
     return rows

@@ -8,9 +8,10 @@ from aiida import orm
 from aiida.common import LinkType
 
 from aiida_lupine.errors import InputError
-from aiida_lupine.queries import audit, benchmark_audit
+from aiida_lupine.queries import audit, benchmark_audit, screen_audit
 from aiida_lupine.queries.benchmark import benchmark_results
 from aiida_lupine.queries.graph import data_ancestors, load, load_workflow, workflow_kind
+from aiida_lupine.queries.screen import ladder_results, screen_results
 
 Identifier: TypeAlias = str | int | orm.Node
 
@@ -20,7 +21,11 @@ class _Kind(NamedTuple):
     checks: Mapping[str, Callable[[orm.WorkChainNode, dict[str, Any]], Iterator[str]]]
 
 
-_KINDS = {"benchmark": _Kind(benchmark_results, benchmark_audit.CHECKS)}
+_KINDS = {
+    "benchmark": _Kind(benchmark_results, benchmark_audit.CHECKS),
+    "screen": _Kind(screen_results, screen_audit.CHECKS),
+    "ladder": _Kind(ladder_results, screen_audit.LADDER_CHECKS),
+}
 
 
 def workflow_results(identifier: Identifier) -> dict[str, Any]:

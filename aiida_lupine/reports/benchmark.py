@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from aiida_lupine.correction import arms
 from aiida_lupine.reports import page
@@ -45,7 +44,7 @@ def _frontier(axes: Axes, result: dict[str, Any]) -> None:
         axes.text(start, (height + 0.015) * top, text, fontsize=9)
     axes.set(xscale="log", xlabel="Core-hours for all elements", ylabel=f"Mean {_MAE}", ylim=(-0.17 * top, top))
     axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= top])
-    axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter=NullFormatter())
+    page.plain_log_axis(axes.xaxis)
     axes.margins(x=0.15)
     page.legend_above(axes, 5, handletextpad=0.1)
 

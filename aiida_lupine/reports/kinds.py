@@ -10,4 +10,11 @@ class Kind(NamedTuple):
     file_name: str
 
 
-KINDS = {BENCHMARK: Kind("benchmark", "mlip_elastic_benchmark_results.json")}
+SCREEN = "lupine.alloy_screen.v1"
+LADDER = "lupine.alloy_ladder.v1"
+
+KINDS = {
+    BENCHMARK: Kind("benchmark", "mlip_elastic_benchmark_results.json"),
+    SCREEN: Kind("screen", "alloy_screen_results.json"),
+    LADDER: Kind("ladder", "alloy_ladder_results.json"),
+}

@@ -8,7 +8,9 @@ from typing import Any
 import jinja2
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#777777"
@@ -49,6 +51,13 @@ def write_page(
 
 def legend_above(axes: Axes, columns: int, **options: Any) -> None:
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1.0), ncols=columns, columnspacing=1.2, fontsize=9, **options)
+
+
+def plain_log_axis(axis: Axis) -> None:
+    """Ticks as plain numbers, since mathematical text is off."""
+    low, high = axis.get_view_interval()
+    locator = LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,))
+    axis.set(major_locator=locator, major_formatter="{x:g}", minor_formatter=NullFormatter())
 
 
 def diagonal(axes: Axes, values: list[float]) -> None:

@@ -85,7 +85,88 @@ class Benchmark(Open):
     failed_cases: list[FailedCase] = []
 
 
-MODELS: dict[str, type[Open]] = {"benchmark": Benchmark}
+class Provenance(Open):
+    workflow_uuid: str
+    run_at: str
+    generated_by: str
+
+
+class Model(Open):
+    name: str
+    sha256: str | None
+
+
+class Terms(Open):
+    """drive = expansion - relaxation - entropy - hull"""
+
+    expansion: float
+    """The random alloy on the shared lattice, above the elements' ground states."""
+    relaxation: float
+    entropy: float
+    """T times the ideal entropy."""
+    hull: float
+    hull_phases: dict[str, float]
+    """The share of the atoms in each competing phase."""
+    sigma_expansion: NonNegativeFloat
+    sigma_relaxation: NonNegativeFloat
+
+
+class Candidate(Open):
+    formula: str
+    composition: dict[str, float]
+    drive: float
+    sigma: NonNegativeFloat
+    conservative: float
+    leverage: NonNegativeFloat
+    uncertain: bool
+    survives: bool
+    terms: Terms
+    relaxed_drive: float | None = None
+    mixing_enthalpy: float | None = None
+    """Against the relaxed elements on the parent lattice."""
+    n_left_lattice: int | None = None
+
+
+class Checks(Open):
+    """The screen against relaxed cells that no fit has seen."""
+
+    n_checks: int
+    rmse: NonNegativeFloat
+    within_one_sigma: NonNegativeFloat
+    within_two_sigma: NonNegativeFloat
+    rows: list[dict[str, Any]]
+
+
+class Scores(Open):
+    provenance: Provenance
+    model: Model
+    temperature: NonNegativeFloat
+    candidates: list[Candidate]
+
+
+class Ladder(Scores):
+    """Compositions that were sent up the ladder, in meV/atom and K."""
+
+    schema_version: Literal["lupine.alloy_ladder.v1"]
+
+
+class Screen(Scores):
+    """An alloy screen, in meV/atom, A and K."""
+
+    schema_version: Literal["lupine.alloy_screen.v1"]
+    labels: Literal["model", "user"]
+    system: dict[str, Any]
+    expansion: dict[str, Any]
+    relaxation: dict[str, Any]
+    sigma: dict[str, float]
+    corners: list[Candidate]
+    checks: Checks
+    n_survivors: int
+    caveats: list[str]
+    caveat_flags: list[str]
+
+
+MODELS: dict[str, type[Open]] = {"benchmark": Benchmark, "screen": Screen, "ladder": Ladder}
 
 
 def json_schema(name: str) -> dict[str, Any]:

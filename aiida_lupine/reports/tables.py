@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -22,3 +23,13 @@ def to_csv(rows: Sequence[Mapping[str, Any]]) -> str:
             }
         )
     return buffer.getvalue()
+
+
+def write_csv(rows: Sequence[Mapping[str, Any]], path: Path) -> Path:
+    path.write_text(to_csv(rows), encoding="utf-8", newline="")
+    return path
+
+
+def flatten(row: Mapping[str, Any]) -> dict[str, Any]:
+    """The entries that fit in one cell."""
+    return {key: value for key, value in row.items() if not isinstance(value, dict | list)}

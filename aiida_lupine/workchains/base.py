@@ -59,6 +59,7 @@ class CaseWorkChain(WorkChain, QuickLinks):
         spec.exit_code(200, "ERROR_NO_CODE", message="cases must be computed, and no `code` was given")
         spec.exit_code(310, "ERROR_STOPPED", message="stopped; the same command continues with the unfinished cases")
         spec.exit_code(400, "ERROR_CASES_FAILED", message="{reason}")
+        spec.exit_code(401, "ERROR_SOME_CASES_FAILED", message="there are results, but none for {names}")
 
     @classmethod
     def execution_builder(cls, code: orm.AbstractCode | str | None = None, **execution: Any) -> Any:
@@ -128,6 +129,20 @@ class CaseWorkChain(WorkChain, QuickLinks):
                 reasons[key] = node.base.attributes.get("reason")
         results = {name: found[key] for name, key in keys.items() if key in found}
         return results, {name: reasons[key] for name, key in keys.items() if key in missing}
+
+    def execution_inputs(self) -> dict[str, Any]:
+        """The inputs that say where and how to run, to pass on to another workflow."""
+        return {
+            name: self.inputs[name]
+            for name in CaseWorkChain.spec().inputs
+            if name in self.inputs and name != "metadata"
+        }
+
+    def fail(self, reasons: Mapping[str, str]) -> ExitCode:
+        name, reason = next(iter(reasons.items()))
+        return self.exit_codes.ERROR_CASES_FAILED.format(
+            reason=f"{len(reasons)} cases failed; the first, {name}: {reason}"
+        )
 
     def check_stop(self) -> ExitCode | None:
         return self.exit_codes.ERROR_STOPPED if stop_requested(self.node) else None

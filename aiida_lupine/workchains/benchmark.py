@@ -65,7 +65,6 @@ class BenchmarkWorkChain(CaseWorkChain):
         for name in ("predictions", "ensemble", "corrected", "scores", "intervals", "equivalence", "ledger", "classes"):
             spec.output(name, valid_type=orm.Dict)
         spec.output("repeatability", valid_type=orm.Dict, required=False)
-        spec.exit_code(401, "ERROR_SOME_CASES_FAILED", message="left out of every arm: {elements}")
 
     @classmethod
     def get_builder_from_protocol(
@@ -140,10 +139,7 @@ class BenchmarkWorkChain(CaseWorkChain):
             failures.append({"element": element, "model": model, "case": group, "reason": reason})
         complete = set(self.inputs.targets) - {failure["element"] for failure in failures}
         if _too_few(complete):
-            first = "{element} with {model}: {reason}".format(**failures[0])
-            return self.exit_codes.ERROR_CASES_FAILED.format(
-                reason=f"{len(failures)} cases failed, which leaves too few elements. The first was {first}"
-            )
+            return self.fail({"{element} with {model} ({case})".format(**each): each["reason"] for each in failures})
         groups: dict[str, dict[str, orm.Dict]] = {}
         repeats: dict[str, dict[str, orm.Dict]] = {}
         for name, node in results.items():
@@ -181,5 +177,5 @@ class BenchmarkWorkChain(CaseWorkChain):
             }
         )
         if failed := sorted(set(self.inputs.targets) - set(targets)):
-            return self.exit_codes.ERROR_SOME_CASES_FAILED.format(elements=", ".join(failed))
+            return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=", ".join(failed))
         return None

@@ -1,6 +1,6 @@
 """Named sets of settings, with checked overrides."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -37,3 +37,7 @@ def settings_fault(schema: type[BaseModel], settings: Mapping[str, Any]) -> str 
         first = error.errors()[0]
         return f"setting `{'.'.join(map(str, first['loc']))}`: {first['msg']}"
     return None
+
+
+def settings_validator(schema: type[BaseModel]) -> Callable[[Any, Any], str | None]:
+    return lambda node, _: settings_fault(schema, node.get_dict())

@@ -3,6 +3,7 @@ benchmark:
     description: >-
       The preprint's protocol. Its shears of 3% and 6% are large, so the small-strain C44 is given beside each value.
     task:
+      kind: elastic
       fmax: 0.005
       normal_strains: [0.005, 0.01]
       shear_strains: [0.03, 0.06]
@@ -14,3 +15,55 @@ benchmark:
     repeatability:
       elements: [Ca, Cu, Fe, Cr]
       seeds: [1, 2, 3]
+
+screen:
+  default:
+    description: >-
+      Training cells from every subsystem, corners pinned by constraint, and the richest relaxation model that
+      leave-one-out prefers.
+    system:
+      lattice: null           # bcc or fcc; by default the one on which the elements are lowest
+      lattice_constant: null  # A; by default the elements' mean
+      repeats: 3              # conventional cells per edge
+      cutoffs: null           # A, for pairs and triplets; by default 6.0 and 4.5 on bcc at 3.30 A, scaled
+    design:
+      interior: false
+      bounds: {}              # element: [lowest, highest] fraction in the training cells
+      labels: null            # by default labels_per_parameter each, and at least 150
+      labels_per_parameter: 5.677
+      calibration: 120
+      relaxations: null       # by default five per term, and at least 60
+      checks: 150
+      pin_corners: true
+      relaxation_terms: triples
+    relaxation:
+      fmax: 0.02
+      phase_fmax: 0.002
+    generator:
+      count: 240
+      reward: conservative    # or drive
+      bounds: {}
+      min_elements: 2
+      max_elements: null
+    ladder:
+      candidates: 12
+      decorations: 4
+  note:
+    description: >-
+      The lab note's: interior training compositions, free corners and a one-parameter relaxation model. It shows the
+      false positives at the corners, and their rejection.
+    design:
+      interior: true
+      relaxations: 260
+      pin_corners: false
+      relaxation_terms: misfit
+  quick:
+    description: A first try, with a fifth of the relaxations and a larger sigma.
+    design:
+      labels_per_parameter: 2.5
+      calibration: 40
+      relaxations: 60
+      checks: 30
+    ladder:
+      candidates: 3
+      decorations: 2

@@ -12,6 +12,7 @@ from aiida_lupine.elasticity.tensor import fit_tensor
 from aiida_lupine.potentials.base import Potential
 from aiida_lupine.potentials.frames import Frame
 from aiida_lupine.worker.batching import Routine, together
+from aiida_lupine.worker.cells import describe_relaxed
 from aiida_lupine.worker.checks import check_frame
 from aiida_lupine.worker.protocol import ElasticTask
 from aiida_lupine.worker.relax import Curvature, relax
@@ -27,16 +28,7 @@ def starting_frame(frame: Frame, task: ElasticTask) -> Frame:
 
 def describe(frame: Frame, energy: float, tensor: Floats) -> dict[str, Any]:
     """The values that every backend gives: the relaxed crystal, its energy (eV) and its tensor (GPa)."""
-    return {
-        "n_atoms": len(frame),
-        "energy": energy,
-        "elastic_tensor": tensor.tolist(),
-        "relaxed": {
-            "numbers": frame.numbers.tolist(),
-            "lattice": frame.lattice.tolist(),
-            "fractional": frame.fractional.tolist(),
-        },
-    }
+    return describe_relaxed(frame, energy) | {"elastic_tensor": tensor.tolist()}
 
 
 def elastic(given: Frame, task: ElasticTask, potential: Potential) -> Routine[dict[str, Any]]:

@@ -48,18 +48,47 @@ class ElasticTask(Strict):
         return atoms * self.supercell**3 * evaluations * (4 if self.backend == "matcalc" else 1)
 
 
-Task = ElasticTask
+class RelaxTask(Strict):
+    """Relax the ions and the cell of one structure."""
+
+    kind: Literal["relax"] = "relax"
+    fmax: PositiveFloat
+    max_steps: PositiveInt = 500
+
+    def atom_evaluations(self, atoms: int) -> float:
+        return 15 * atoms
+
+
+class DecorationsTask(Strict):
+    """The energies of many decorations of one cell: as given and, with `fmax`, relaxed."""
+
+    kind: Literal["decorations"] = "decorations"
+    fmax: PositiveFloat | None = None
+    max_steps: PositiveInt = 500
+
+    def atom_evaluations(self, atoms: int) -> float:
+        return atoms * (45 if self.fmax else 1)
+
+
+Task = Annotated[ElasticTask | RelaxTask | DecorationsTask, Field(discriminator="kind")]
 
 
 class Structure(Strict):
     numbers: list[int]
     lattice: list[list[float]]
     fractional: list[list[float]]
+    decorations: list[list[int]] = []
+    """For a set of cells, the atomic numbers of each."""
 
     @classmethod
     def from_atoms(cls, atoms: Any) -> "Structure":
         fractional = atoms.get_scaled_positions(wrap=False)
-        return cls(numbers=atoms.numbers.tolist(), lattice=atoms.cell.array.tolist(), fractional=fractional.tolist())
+        return cls(
+            numbers=atoms.numbers.tolist(),
+            lattice=atoms.cell.array.tolist(),
+            fractional=fractional.tolist(),
+            decorations=atoms.info["decorations"].tolist() if "decorations" in atoms.info else [],
+        )
 
 
 class Case(Strict):

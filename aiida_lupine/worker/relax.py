@@ -58,12 +58,18 @@ def _longest(rows: Floats) -> float:
 
 
 def relax(
-    start: Frame, fmax: float, max_steps: int, *, cell: bool = True, curvature: Curvature | None = None
+    start: Frame,
+    fmax: float,
+    max_steps: int,
+    *,
+    cell: bool = True,
+    curvature: Curvature | None = None,
+    evaluated: Evaluation | None = None,
 ) -> Routine[Relaxed]:
     """Relax until no force exceeds `fmax` (eV/A) and, with `cell`, no row of the virial per atom does (eV).
 
     That is the criterion of ASE's FrechetCellFilter. The variables are the unstrained positions and a symmetric
-    stretch, so the cell does not rotate.
+    stretch, so the cell does not rotate. `evaluated` is the start's evaluation, if the caller has it.
     """
     count = len(start)
     weight = _CELL_WEIGHT * np.sqrt(count)
@@ -77,7 +83,7 @@ def relax(
         return gradient.ravel(), max(_longest(result.forces), _longest(virial) / count)
 
     frame, stretch = start, np.eye(3)
-    (result,) = yield [frame]
+    result = evaluated or (yield [frame])[0]
     gradient, residual = measure(frame, result, stretch)
     trust = 1.0
     for steps in range(max_steps + 1):

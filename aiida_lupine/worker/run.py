@@ -18,8 +18,20 @@ from aiida_lupine.potentials.frames import Frame
 from aiida_lupine.potentials.loading import load_own_calculator, load_potential, weights_sha256
 from aiida_lupine.potentials.names import describe_checkpoint
 from aiida_lupine.worker.batching import Routine, run_batched
+from aiida_lupine.worker.cells import decorations, relax_structure
 from aiida_lupine.worker.elastic import elastic
-from aiida_lupine.worker.protocol import RESULT_FILES, WEIGHTS_FOLDER, Case, Finished, Job, Refused, Started, Task
+from aiida_lupine.worker.protocol import (
+    RESULT_FILES,
+    WEIGHTS_FOLDER,
+    Case,
+    DecorationsTask,
+    Finished,
+    Job,
+    Refused,
+    RelaxTask,
+    Started,
+    Task,
+)
 
 _PACKAGES = {"ase", "chgnet", "matcalc", "matgl", "numba", "numpy", "sevenn", "spglib", "torch"}
 
@@ -83,6 +95,10 @@ def _records(
 def routine(case: Case, task: Task, potential: Potential) -> Routine[dict[str, Any]]:
     structure = case.structure
     frame = Frame(np.array(structure.numbers), np.array(structure.lattice), np.array(structure.fractional))
+    if isinstance(task, RelaxTask):
+        return relax_structure(frame, task, potential)
+    if isinstance(task, DecorationsTask):
+        return decorations([frame.decorated(np.array(numbers)) for numbers in structure.decorations], task, potential)
     if task.backend == "matcalc":
         from aiida_lupine.worker.reference import matcalc_elastic
 

@@ -1,0 +1,126 @@
+"""Reading, naming and drawing compositions."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.errors import InputError
+from aiida_lupine.readers import text
+
+MOST_ELEMENTS = 12
+_AMOUNT = r"-?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e-\d+)?"
+
+
+def check_system(elements: Sequence[str]) -> None:
+    if len(elements) < 2:
+        raise InputError(f"an alloy system needs at least two elements, not {len(elements)}")
+    if len(elements) > MOST_ELEMENTS:
+        raise InputError(f"a system of {len(elements)} elements is past the limit of {MOST_ELEMENTS}")
+
+
+def parse_composition(typed: str | Mapping[str, float], elements: Sequence[str]) -> Floats:
+    """Fractions of `elements` from `MoNbTaW`, `Mo0.62Ta0.38`, `Mo62 Ta38` or a mapping. An amount defaults to 1."""
+    amounts = _amounts(typed, elements) if isinstance(typed, str) else [(text.element(e), x) for e, x in typed.items()]
+    fractions = np.zeros(len(elements))
+    for element, amount in amounts:
+        if element not in elements:
+            raise InputError(f"{typed} holds {element}, which is not in this system ({' '.join(elements)})")
+        if not amount >= 0:
+            raise InputError(f"{typed} has a negative fraction of {element}")
+        fractions[elements.index(element)] += amount
+    if not 0 < fractions.sum() < np.inf:
+        raise InputError(f"the fractions in {typed!r} add up to {fractions.sum():g}")
+    return fractions / fractions.sum()
+
+
+def _amounts(typed: str, elements: Sequence[str]) -> list[tuple[str, float]]:
+    typed = typed.replace("\N{MINUS SIGN}", "-")
+    # The system's own symbols match in any case, unless the case is mixed and so was meant.
+    own = "|".join(sorted(elements, key=len, reverse=True))
+    symbol = rf"(?i:{own})|[A-Za-z]{{1,2}}" if typed.islower() or typed.isupper() else "[A-Z][a-z]?"
+    term = re.compile(rf"[\s,;_-]*({symbol})\s*[:=]?\s*({_AMOUNT})?%?[\s,;]*")
+    amounts, position = [], 0
+    while position < len(typed):
+        match = term.match(typed, position)
+        if match is None:
+            raise InputError(f"cannot read the composition {typed!r}; write it like MoNbTaW, Mo0.62Ta0.38 or Mo62 Ta38")
+        amounts.append(
+            (text.element(match[1], typed), text.number(match[2] or 1, f"the amount of {match[1]} in {typed}"))
+        )
+        position = match.end()
+    return amounts
+
+
+def as_mapping(fractions: Floats, elements: Sequence[str]) -> dict[str, float]:
+    return {element: float(x) for element, x in zip(elements, fractions, strict=True) if x > 0}
+
+
+def formula(composition: Mapping[str, float]) -> str:
+    return "".join(element + ("" if x == 1 else f"{x:.3g}") for element, x in sorted(composition.items()))
+
+
+def round_to_counts(fractions: Floats, total: int) -> Ints:
+    """Whole numbers that add up to `total` in each row, by largest remainder."""
+    exact = fractions * total
+    counts = np.floor(exact + 1e-9).astype(int)
+    ranks = np.argsort(np.argsort(counts - exact, axis=1, kind="stable"), axis=1)
+    return counts + (ranks < total - counts.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Region:
+    """The compositions within bounds on each fraction and on the number of elements."""
+
+    lower: Floats
+    upper: Floats
+    fewest: int
+    most: int
+
+    @classmethod
+    def of(
+        cls,
+        elements: Sequence[str],
+        bounds: Mapping[str, Sequence[float]] | None = None,
+        fewest: int = 2,
+        most: int | None = None,
+    ) -> "Region":
+        lower, upper = np.zeros(len(elements)), np.ones(len(elements))
+        for element, (low, high) in (bounds or {}).items():
+            if element not in elements:
+                raise InputError(f"there is a bound on {element}, which is not in this system ({' '.join(elements)})")
+            if not 0 <= low <= high <= 1:
+                raise InputError(f"the bounds on {element} must be fractions from 0 to 1, the lower first")
+            lower[elements.index(element)], upper[elements.index(element)] = low, high
+        most = min(most or len(elements), int((upper > 0).sum()))
+        needed = lower > 0
+        room = np.concatenate([upper[needed], np.sort(upper[~needed])[::-1]])[:most].sum()
+        if lower.sum() > 1 + 1e-9 or room < 1 - 1e-9 or max(fewest, needed.sum()) > most:
+            raise InputError("no composition meets the bounds on the elements and on their number")
+        return cls(lower, upper, max(fewest, int(needed.sum())), most)
+
+    def contains(self, x: Floats) -> np.ndarray:
+        sizes = (x > 0).sum(axis=1)
+        within = ((x >= self.lower - 1e-9) & (x <= self.upper + 1e-9)).all(axis=1)
+        return within & (sizes >= self.fewest) & (sizes <= self.most) & np.isclose(x.sum(axis=1), 1)
+
+    def sample(self, random: np.random.Generator, count: int, concentration: float = 1.0) -> Floats:
+        """Subsystems of every allowed size equally often, and Dirichlet fractions within each.
+
+        A `concentration` below 1 favours near-corners. Fewer than `count` return only if the region is very narrow.
+        """
+        found = np.empty((0, len(self.lower)))
+        for _ in range(50):
+            order = random.random((count, len(self.lower))) - (self.lower > 0) + (self.upper == 0)
+            present = order.argsort(axis=1).argsort(axis=1) < random.integers(self.fewest, self.most + 1, (count, 1))
+            weights = (random.gamma(concentration, size=present.shape) + 1e-9) * present
+            x = self.lower + (1 - self.lower.sum()) * weights / weights.sum(axis=1, keepdims=True)
+            # What exceeds an upper bound goes to the other elements, by the room that they have.
+            excess, room = (x - self.upper).clip(min=0), (self.upper - x).clip(min=0) * present
+            x += room * (excess.sum(axis=1) / room.sum(axis=1).clip(min=1e-12))[:, None] - excess
+            found = np.vstack([found, x[self.contains(x)]])
+            if len(found) >= count:
+                break
+        return found[:count]

@@ -1,0 +1,61 @@
+"""Which cells a screen computes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from aiida_lupine.alloys.compositions import Region, round_to_counts
+from aiida_lupine.alloys.lattices import LATTICES, quasirandom_decorations, random_decorations
+from aiida_lupine.alloys.relaxation import term_count
+from aiida_lupine.arrays import Floats, Ints
+
+_NEAR_CORNERS = 0.4
+
+
+def sites_of(system: Mapping[str, Any]) -> int:
+    return LATTICES[system["lattice"]].atoms_per_cube * system["repeats"] ** 3
+
+
+def draw(region: Region, random: np.random.Generator, count: int, interior: bool = False) -> Floats:
+    """Compositions from the whole region: a third favour near-corners, unless only the interior is wanted."""
+    skewed = 0 if interior else count // 3
+    return random.permutation(
+        np.vstack([region.sample(random, count - skewed), region.sample(random, skewed, _NEAR_CORNERS)])
+    )
+
+
+def design(system: Mapping[str, Any], settings: Mapping[str, Any], parameters: int, seed: int) -> dict[str, Ints]:
+    """Decorations (element indices) for `labels`, `calibration`, `relaxations` and `checks`, each from its own stream.
+
+    Labels are plain random cells, whose scatter in short-range order is what the expansion learns from. Cells that
+    relax are quasirandom, since they stand for the random alloy. No check has a composition that a fit has seen,
+    unless the system is so small that none is left.
+    """
+    elements, interior = system["elements"], settings["interior"]
+    region = Region.of(elements, settings["bounds"], fewest=len(elements) if interior else 2)
+    terms = term_count(len(elements), settings["relaxation_terms"])
+    sizes = {
+        "labels": settings["labels"] or max(150, round(settings["labels_per_parameter"] * parameters)),
+        "calibration": settings["calibration"],
+        "relaxations": settings["relaxations"] or max(60, 5 * terms),
+        "checks": settings["checks"],
+    }
+    streams = dict(zip(sizes, np.random.default_rng(seed).spawn(len(sizes)), strict=True))
+    sites = sites_of(system)
+    counts = {
+        name: round_to_counts(draw(region, streams[name], size, interior), sites)
+        for name, size in sizes.items()
+        if name != "checks"
+    }
+    seen = {tuple(row) for each in counts.values() for row in each.tolist()}
+    pool = round_to_counts(draw(Region.of(elements), streams["checks"], 10 * sizes["checks"]), sites)
+    pool = pool[pool.max(axis=1) < sites]
+    fresh = np.array([row for row in dict.fromkeys(map(tuple, pool.tolist())) if row not in seen])
+    counts["checks"] = (fresh if len(fresh) >= sizes["checks"] else pool)[: sizes["checks"]]
+    return {
+        name: random_decorations(each, streams[name])
+        if name in ("labels", "calibration")
+        else quasirandom_decorations(each, system["lattice"], system["repeats"], streams[name])
+        for name, each in counts.items()
+    }

@@ -1,0 +1,73 @@
+"""What a random alloy gains by leaving the shared lattice: sum x_i A_i, plus terms that vanish at every corner."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from aiida_lupine.alloys.polynomials import monomials, product_of_averages
+from aiida_lupine.arrays import Floats
+from aiida_lupine.correction.leverage import LinearFit
+
+FAMILIES = ("misfit", "pairs", "triples")
+"""-k delta^2 alone; with x_i x_j and x_i delta^2; with the cubic terms too."""
+_RELAXATIONS_PER_TERM = 4
+
+
+def misfit_squared(x: Floats, lattice_constants: Floats) -> Floats:
+    """delta^2, where delta is the relative spread of the elements' lattice constants, in per cent."""
+    mean = x @ lattice_constants
+    return 1e4 * ((x @ lattice_constants**2) / mean**2 - 1)
+
+
+def _mixing_terms(size: int, family: str) -> Floats:
+    """The family's polynomial terms, as columns of coefficients of the monomials."""
+    unit = np.eye(size)
+    terms = [[unit[i], unit[j]] for i, j in combinations(range(size), 2)] if family != "misfit" else []
+    if family == "triples":
+        terms += [[unit[i], unit[j], unit[i] - unit[j]] for i, j in combinations(range(size), 2)]
+        terms += [list(unit[list(triple)]) for triple in combinations(range(size), 3)]
+    count = monomials(unit).shape[1]
+    return np.array([product_of_averages(functions, size) for functions in terms]).reshape(-1, count).T
+
+
+def term_count(size: int, family: str) -> int:
+    return 1 if family == "misfit" else size + _mixing_terms(size, family).shape[1]
+
+
+@dataclass(frozen=True)
+class RelaxationModel:
+    anchors: Floats
+    """A_i: each element's energy on the shared lattice minus relaxed. Measured, not fitted."""
+    lattice_constants: Floats
+    misfit: Floats
+    """k_i in -delta^2 sum x_i k_i."""
+    mixing: Floats
+    """Coefficients of the monomials."""
+    family: str
+    held_out_rmse: float
+
+    def predict(self, x: Floats, terms: Floats | None = None) -> Floats:
+        """`terms` are monomials(x), if the caller has them."""
+        polynomial = (monomials(x) if terms is None else terms) @ self.mixing
+        return x @ self.anchors - misfit_squared(x, self.lattice_constants) * (x @ self.misfit) + polynomial
+
+    @classmethod
+    def fit(
+        cls, x: Floats, gains: Floats, anchors: Floats, lattice_constants: Floats, richest: str
+    ) -> "RelaxationModel":
+        """Of the families up to `richest` that there are enough relaxations for, the best by leave-one-out."""
+        size = x.shape[1]
+        misfit = -misfit_squared(x, lattice_constants)[:, None]
+        models: list[RelaxationModel] = []
+        for family in FAMILIES[: FAMILIES.index(richest) + 1]:
+            if models and len(x) < _RELAXATIONS_PER_TERM * term_count(size, family):
+                break
+            terms = _mixing_terms(size, family)
+            by_misfit = misfit if family == "misfit" else misfit * x
+            fit = LinearFit.of(np.hstack([by_misfit, monomials(x) @ terms]), gains - x @ anchors)
+            slopes, mixing = np.split(fit.coefficients, [by_misfit.shape[1]])
+            models.append(
+                cls(anchors, lattice_constants, slopes * np.ones(size), terms @ mixing, family, fit.held_out_rmse)
+            )
+        return min(models, key=lambda model: model.held_out_rmse)

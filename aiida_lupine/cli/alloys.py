@@ -1,0 +1,105 @@
+"""The commands of the alloy screen."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from aiida_lupine.cli import common
+from aiida_lupine.errors import InputError
+
+
+def _bounds(typed: tuple[str, ...]) -> dict[str, list[float]]:
+    from aiida_lupine.readers import text
+
+    bounds = {}
+    for each in typed:
+        match = re.fullmatch(r"\s*(\w+)\s*=(.*):(.*)", each)
+        if match is None:
+            raise InputError(f"cannot read the bound {each!r}; write it like Mo=0.1:0.4")
+        bounds[text.element(match[1])] = [text.number(match[n].strip() or n - 2, f"a bound in {each}") for n in (2, 3)]
+    return bounds
+
+
+def _given(**settings: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value not in (None, {}, [])}
+
+
+@common.command(computes=True)
+@common.out_option
+@click.option("--elements", metavar="Mo,Nb,...", help="2 to 12 metals.  [default: Hf,Mo,Nb,Ta,Ti,V,W,Zr]")
+@common.model_option
+@click.option("--temperature", type=float, default=0.0, metavar="K", help="For the ideal entropy.  [default: 0]")
+@click.option("--protocol", default="default", help="`default`, `quick` or `note`.")
+@click.option("--seed", type=click.IntRange(min=0), default=0)
+@click.option("--lattice", type=click.Choice(["bcc", "fcc"], case_sensitive=False), help="By default the lower one.")
+@click.option("--bound", multiple=True, metavar="Mo=0.1:0.4", help="Limits on an element's fraction in the candidates.")
+@click.option("--min-elements", type=common.POSITIVE, help="In a candidate.  [default: 2]")
+@click.option("--max-elements", type=common.POSITIVE, help="In a candidate.")
+@click.option("--competitor", "competitors", multiple=True, type=common.FILE, help="Further phases for the hull.")
+@click.option(
+    "--labels", type=common.FILE, help="Fit to the energies (eV) in this extxyz file, in place of the model's."
+)
+@click.option("--relaxed-labels", is_flag=True, help="Those cells are relaxed, not on one shared lattice.")
+@click.option("--cutoffs", metavar="PAIR[,TRIPLET]", help="The expansion's, in A.")
+@common.execution_options
+def screen(out: Path, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
+    """Rank the solid solutions of a system against its competing phases, with a sigma that holds."""
+    from aiida_lupine.cli.display import show_screen
+    from aiida_lupine.readers import text
+    from aiida_lupine.workchains.screen import ScreenWorkChain
+
+    cutoffs = [text.number(each, "a cutoff") for each in (arguments.pop("cutoffs") or "").split(",") if each]
+    sizes = {name: arguments.pop(name) for name in ("min_elements", "max_elements")}
+    overrides = {
+        "system": _given(lattice=arguments.pop("lattice"), cutoffs=cutoffs),
+        "generator": _given(bounds=_bounds(arguments.pop("bound")), **sizes),
+    }
+    builder = ScreenWorkChain.get_builder_from_protocol(overrides=overrides, **arguments, **execution)
+    result = common.run_workflow(builder, submit, out)
+    show_screen(result)
+    common.exit_on_failures(result)
+
+
+@common.command()
+@click.argument("identifier", metavar="ID")
+@click.argument("compositions", metavar="COMPOSITION...", nargs=-1, required=True)
+@click.option("--temperature", type=float, metavar="K", help="By default the screen's.")
+@click.option("--verify", is_flag=True, help="Relax several decorations of each with the model.")
+@click.option("--terms", is_flag=True, help="Show each term of the drive and of sigma.")
+@common.json_option
+@common.optional_out_option
+@common.execution_options
+def score(
+    identifier: str,
+    compositions: tuple[str, ...],
+    temperature: float | None,
+    verify: bool,
+    terms: bool,
+    as_json: bool,
+    out: Path | None,
+    submit: bool,
+    execution: dict[str, Any],
+) -> None:
+    """Score compositions, such as MoNbTaW, Mo0.62Ta0.38 or "Mo62 Ta38", with a stored screen (meV/atom)."""
+    from aiida_lupine.cli import display
+    from aiida_lupine.queries.graph import load_workflow
+    from aiida_lupine.queries.screen import SCREEN_KINDS, climbed
+    from aiida_lupine.workchains import scoring
+
+    if (submit or out) and not verify:
+        raise InputError("--submit and --out go with a rung, such as --verify; scores alone are printed at once")
+    stored = load_workflow(identifier, SCREEN_KINDS)
+    scores = scoring.score(stored, compositions, temperature)
+    result = {"candidates": climbed(scores, {})}
+    if verify:
+        result = common.run_workflow(scoring.ladder_builder(stored, scores, **execution), submit, out)
+    if as_json:
+        display.show_json(result["candidates"])
+    else:
+        display.show_candidates(result["candidates"], terms)
+    common.exit_on_failures(result)
+
+
+COMMANDS = (screen, score)

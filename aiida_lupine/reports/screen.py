@@ -1,0 +1,105 @@
+"""The screen's figures, its table of candidates and its page."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from aiida_lupine.reports import page
+from aiida_lupine.reports.ladder import write_candidates
+
+_RANKS_DRAWN = 30
+
+
+def _column(rows: list[dict[str, Any]], key: str) -> np.ndarray:
+    return np.array([row[key] for row in rows])
+
+
+def _ranking(axes: Axes, result: dict[str, Any]) -> None:
+    rows = result["candidates"][:_RANKS_DRAWN]
+    ranks, raw, conservative = (_column(rows, key) for key in ("rank", "drive", "conservative"))
+    axes.vlines(ranks, raw, conservative, color=page.GREY, linewidth=1)
+    axes.plot(ranks, raw, "o", color=page.SKY, label="raw drive")
+    axes.plot(ranks, conservative, "v", color=page.BLUE, label="conservative: drive + sigma")
+    if relaxed := [row for row in rows if "relaxed_drive" in row]:
+        axes.plot(_column(relaxed, "rank"), _column(relaxed, "relaxed_drive"), "x", color=page.RED, label="relaxed")
+    axes.set(xlabel="Rank", ylabel="meV/atom")
+    page.legend_above(axes, 3)
+
+
+def _by_fate(axes: Axes, rows: list[dict[str, Any]], x: np.ndarray, y: np.ndarray) -> None:
+    left = _column(rows, "left_lattice")
+    axes.plot(x[~left], y[~left], "o", color=page.BLUE, markersize=3, label="held-out cell")
+    if left.any():
+        axes.plot(x[left], y[left], "s", color=page.ORANGE, markersize=4, label="left the lattice on relaxing")
+
+
+def _parity(axes: Axes, result: dict[str, Any]) -> None:
+    rows = result["checks"]["rows"]
+    relaxed, screened = _column(rows, "relaxed_drive"), _column(rows, "drive")
+    page.diagonal(axes, [*relaxed, *screened])
+    axes.errorbar(relaxed, screened, _column(rows, "sigma"), fmt="none", ecolor=page.SKY, linewidth=0.7, zorder=1)
+    _by_fate(axes, rows, relaxed, screened)
+    axes.set(xlabel="Relaxed drive (meV/atom)", ylabel="Screened drive, with sigma (meV/atom)")
+    page.legend_above(axes, 2)
+
+
+def _leverage(axes: Axes, result: dict[str, Any]) -> None:
+    rows = result["checks"]["rows"]
+    _by_fate(axes, rows, _column(rows, "leverage"), np.abs(_column(rows, "drive") - _column(rows, "relaxed_drive")))
+    corners = result["corners"] if result["expansion"]["corners"] == "free" else []
+    for row in corners:
+        axes.plot(row["leverage"], abs(row["error"]), "*", color=page.RED, markersize=9)
+        axes.annotate(row["formula"], (row["leverage"], abs(row["error"])), (4, 3), textcoords="offset points", size=8)
+    ordered = sorted(rows + corners, key=lambda row: row["leverage"])
+    axes.plot(_column(ordered, "leverage"), _column(ordered, "sigma"), color=page.GREEN, label="sigma")
+    axes.set(xscale="log", xlabel="Leverage", ylabel="Size of the screen's error (meV/atom)", ylim=(0, None))
+    page.plain_log_axis(axes.xaxis)
+    page.legend_above(axes, 3)
+
+
+def _coverage(axes: Axes, result: dict[str, Any]) -> None:
+    rows = result["checks"]["rows"]
+    scaled = np.abs(_column(rows, "drive") - _column(rows, "relaxed_drive")) / _column(rows, "sigma")
+    widths = np.linspace(0, 4, 200)
+    axes.plot(
+        widths, [100 * math.erf(width / 2**0.5) for width in widths], color=page.GREY, label="a normal distribution"
+    )
+    axes.plot(widths, 100 * (scaled <= widths[:, None]).mean(axis=1), color=page.BLUE, label="held-out cells")
+    axes.set(xlabel="Error, in sigmas", ylabel="Share within it (%)", xlim=(0, 4), ylim=(0, 101))
+    axes.grid(color="#e6e9ed")
+    page.legend_above(axes, 2)
+
+
+def _composition_map(axes: Axes, result: dict[str, Any]) -> None:
+    elements, rows = result["system"]["elements"], result["candidates"]
+    x = np.array([[row["composition"].get(element, 0) for element in elements] for row in rows])
+    if len(elements) == 2:
+        order = np.argsort(x[:, 1])
+        drive, sigma = _column(rows, "drive")[order], _column(rows, "sigma")[order]
+        axes.errorbar(x[order, 1], drive, sigma, fmt=".", color=page.BLUE, ecolor=page.SKY)
+        axes.axhline(0, color=page.GREY, linewidth=1)
+        axes.set(xlabel=f"Fraction of {elements[1]}", ylabel="Drive, with sigma (meV/atom)", xlim=(0, 1))
+        return
+    axes.set_position((0.06, 0.12, 0.9, 0.8))
+    image = axes.imshow(np.ma.masked_equal(x.T, 0), aspect="auto", cmap="viridis_r", vmin=0, interpolation="nearest",
+                        extent=(0.5, len(rows) + 0.5, len(elements) - 0.5, -0.5))  # fmt: skip
+    if 0 < result["n_survivors"] < len(rows):
+        axes.axvline(result["n_survivors"] + 0.5, color=page.RED, label="the last survivor")
+        page.legend_above(axes, 1)
+    axes.set_yticks(range(len(elements)), elements)
+    axes.set(xlabel="Rank")
+    axes.figure.colorbar(image, label="Fraction", fraction=0.05)
+
+
+def write(result: dict[str, Any], folder: Path) -> list[Path]:
+    drawings = {
+        "ranking": _ranking,
+        "composition_map": _composition_map,
+        "parity": _parity,
+        "error_against_leverage": _leverage,
+        "coverage": _coverage,
+    }
+    return [*page.write_page("screen", result, folder, drawings), write_candidates(result, folder)]

@@ -1,0 +1,167 @@
+"""The alloy screen: from elements and a model to a ranked shortlist."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from aiida import orm
+from aiida.engine import ExitCode, ToContext
+
+from aiida_lupine.calcfunctions import alloy_cells, alloy_fits, alloy_scores, alloy_system
+from aiida_lupine.calcfunctions.storage import FIT_PARTS, joined
+from aiida_lupine.calculations.model_data import ModelData
+from aiida_lupine.errors import InputError
+from aiida_lupine.potentials.names import ModelSpec, resolve_single
+from aiida_lupine.workchains import screen_settings
+from aiida_lupine.workchains.base import CaseWorkChain
+from aiida_lupine.workchains.ladder import LadderWorkChain, task_node
+from aiida_lupine.workchains.protocols import settings_validator
+from aiida_lupine.workchains.screen_inputs import screen_inputs
+
+
+def of_set(nodes: Mapping[str, orm.Data], name: str) -> dict[str, orm.Data]:
+    return {label: node for label, node in nodes.items() if label.startswith(f"{name}_")}
+
+
+class RankingWorkChain(CaseWorkChain):
+    """What follows any fit: its checks, the generator and the ladder. `ctx` must hold the fit's parts."""
+
+    @classmethod
+    def define(cls, spec: Any) -> None:
+        super().define(spec)
+        spec.input("model", valid_type=ModelData)
+        spec.input("temperature", valid_type=orm.Float, help="K")
+        for name in ("design", "relaxation", "generator", "ladder"):
+            spec.input(name, valid_type=orm.Dict, validator=settings_validator(screen_settings.SECTIONS[name]))
+        for name in (*FIT_PARTS, "phases", "anchors", "corners", "checks", "scores", "shortlist"):
+            spec.output(name, valid_type=orm.Data)
+        spec.output_namespace("rungs", valid_type=orm.List, dynamic=True, required=False)
+        spec.exit_code(410, "ERROR_CORNERS", message="{names} did not screen as the terms say it must")
+        spec.exit_code(411, "ERROR_DESIGN", message="{reason}")
+
+    @property
+    def fit(self) -> dict[str, orm.Data]:
+        return {part: self.ctx[part] for part in FIT_PARTS}
+
+    def request_cells(self, stage: str, cells: Mapping[str, orm.ArrayData]) -> ExitCode | None:
+        static, relaxed = task_node("decorations"), task_node("decorations", fmax=self.inputs.relaxation["fmax"])
+        tasks = {name: relaxed if name.startswith(("relaxations", "checks")) else static for name in cells}
+        return self.request(stage, {name: (node, self.inputs.model, tasks[name]) for name, node in cells.items()})
+
+    def rank(self) -> Any:
+        fit, temperature = self.fit, self.inputs.temperature
+        corners = alloy_scores.check_corners(**fit)
+        if wrong := [row["formula"] for row in corners["rows"] if not row["holds"]]:
+            return self.exit_codes.ERROR_CORNERS.format(names=", ".join(wrong))
+        proposed = alloy_scores.propose_compositions(self.inputs.generator, temperature, **fit)
+        scores = alloy_scores.score_compositions(proposed, temperature, **fit)
+        shortlist = alloy_scores.select_survivors(scores, self.inputs.ladder)
+        self.out_many(fit | {"phases": self.ctx.phases, "anchors": self.ctx.anchors, "corners": corners})
+        self.out_many(
+            {"checks": alloy_scores.check_screen(self.ctx.checks, **fit), "scores": scores, "shortlist": shortlist}
+        )
+        if not shortlist["rows"]:
+            return None
+        shared = {name: self.inputs[name] for name in ("model", "ladder", "relaxation")}
+        return ToContext(
+            ladder=self.submit(LadderWorkChain, fit=fit, scores=shortlist, **shared, **self.execution_inputs())
+        )
+
+    def finish(self) -> ExitCode | None:
+        failed = sorted(self.ctx.phases["failures"])
+        if ladder := self.ctx.get("ladder"):
+            if ladder.exit_status not in (0, self.exit_codes.ERROR_SOME_CASES_FAILED.status):
+                return self.check_stop() or self.fail({"the ladder": ladder.exit_message or f"see process {ladder.pk}"})
+            self.out("rungs", dict(ladder.outputs.rungs))
+            failed += ["some candidates on the ladder"] if ladder.exit_status else []
+        return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=", ".join(failed)) if failed else None
+
+
+class ScreenWorkChain(RankingWorkChain):
+    """Fit a cluster expansion with a leverage sigma, search it by drive + sigma, and relax the best survivors."""
+
+    @classmethod
+    def define(cls, spec: Any) -> None:
+        super().define(spec)
+        spec.input("system", valid_type=orm.Dict, validator=settings_validator(screen_settings.System))
+        spec.input("labels_file", valid_type=orm.SinglefileData, required=False, help="The user's energies, as extxyz.")
+        spec.input_namespace("competitors", valid_type=orm.StructureData, required=False, help="Further phases.")
+        spec.outline(
+            *cls.stage(cls.request_phases),
+            cls.describe_system,
+            *cls.stage(cls.request_training),
+            cls.fit_models,
+            cls.rank,
+            cls.finish,
+        )
+
+    @classmethod
+    def get_builder_from_protocol(
+        cls,
+        code: orm.AbstractCode | str | None = None,
+        model: str | ModelSpec | None = None,
+        elements: str | Sequence[str] | None = None,
+        *,
+        temperature: float = 0.0,
+        seed: int = 0,
+        competitors: Sequence[str | Path] = (),
+        labels: str | Path | None = None,
+        relaxed_labels: bool = False,
+        protocol: str = "default",
+        overrides: Mapping[str, Any] | None = None,
+        **execution: Any,
+    ) -> Any:
+        """A ready builder. `execution` takes `options`, `cases_per_job`, `max_jobs` and `device`."""
+        inputs = screen_inputs(elements, temperature, seed, competitors, labels, relaxed_labels, protocol, overrides)
+        inputs["model"] = ModelData.get(resolve_single(model))
+        builder = cls.execution_builder(code, **execution)
+        builder.update(inputs)
+        return builder
+
+    def request_phases(self) -> ExitCode | None:
+        structures = alloy_system.build_phases(self.inputs.system) | dict(self.inputs.get("competitors", {}))
+        task = task_node("relax", fmax=self.inputs.relaxation["phase_fmax"])
+        return self.request("competing phases", {name: (s, self.inputs.model, task) for name, s in structures.items()})
+
+    def describe_system(self) -> ExitCode | None:
+        results, reasons = self.gather()
+        if essential := {name: reason for name, reason in reasons.items() if name.endswith(("_bcc", "_fcc"))}:
+            return self.fail(essential)
+        self.ctx.phases = alloy_system.collect_phases(orm.Dict(reasons), **results)
+        self.ctx.system = alloy_system.choose_lattice(self.ctx.phases, self.inputs.system)
+        self.ctx.hull = alloy_system.build_hull(self.ctx.phases, self.ctx.system)
+        return None
+
+    def request_training(self) -> ExitCode | None:
+        cells, system = alloy_cells.design_cells(self.ctx.system, self.inputs.design), self.ctx.system.get_dict()
+        if labels := of_set(cells, "labels"):
+            try:
+                vectors = alloy_cells.cluster_vectors(system, joined(labels, "numbers"))
+                corners = alloy_fits.corners_for(self.inputs.design["pin_corners"], is_mixing=True)
+                alloy_cells.clusters_of(system).check_rank(vectors, corners)
+            except InputError as error:
+                return self.exit_codes.ERROR_DESIGN.format(reason=str(error))
+        return self.request_cells("labels and relaxations", cells)
+
+    def fit_models(self) -> ExitCode | None:
+        results, reasons = self.gather()
+        if reasons:
+            return self.fail(reasons)
+        system, design = self.ctx.system, self.inputs.design
+        self.ctx.anchors = anchors = alloy_cells.measure_anchors(system, results["anchors"])
+        if "labels_file" in self.inputs:
+            tables = alloy_cells.import_labels(self.inputs.labels_file, system, design)
+        else:
+            tables = {
+                n: alloy_cells.tabulate_labels(system, anchors, **of_set(results, n)) for n in ("labels", "calibration")
+            }
+        relaxed = {
+            n: alloy_cells.tabulate_relaxations(system, **of_set(results, n))
+            for n in ("relaxations", "checks")
+            if n in design["sets"]
+        }
+        self.ctx.checks = relaxed.pop("checks")
+        self.ctx.expansion = alloy_fits.fit_expansion(system, design, labels=tables["labels"])
+        self.ctx.relaxation = alloy_fits.fit_relaxation(system, anchors, design, **relaxed)
+        self.ctx.sigma = alloy_fits.calibrate_sigma(self.ctx.expansion, tables["calibration"])
+        return None
