@@ -4,10 +4,14 @@ import numpy as np
 from ase.units import GPa
 
 from aiida_lupine.potentials import load_calculator
-from benchmarks.common import TENSORNET, cpu_seconds, oxide, peer_calculator, random_alloy, row, walk
+from aiida_lupine.potentials.loading import load_own_calculator
+from aiida_lupine.potentials.names import resolve_model
+from benchmarks.common import TENSORNET, cpu_seconds, oxide, random_alloy, row, walk
 
-calculators = load_calculator(TENSORNET), peer_calculator(TENSORNET)
-# matgl needs about 7 MB per atom of oxide, so the largest one sets this timing's memory.
+# As loaded, matgl keeps a training graph, which passes 20 GB at 2,000 atoms. Frozen, it is leaner and a little faster.
+calculators = load_calculator(TENSORNET), load_own_calculator(resolve_model(TENSORNET)).calculator
+for calculator in calculators:
+    walk(calculator, oxide(1), 1)
 for atoms in (random_alloy(3, 0), random_alloy(6, 1), random_alloy(10, 2), oxide(2), oxide(4), oxide((7, 6, 6))):
     steps = max(1, 1000 // len(atoms))
     (ours, found), (theirs, expected) = (cpu_seconds(walk, calculator, atoms, steps) for calculator in calculators)

@@ -51,14 +51,18 @@ def small_screen(profile, tensornet):
 
 @pytest.fixture
 def dft_cells(shared, tmp_path):
-    """The unrelaxed Mo-Ta cells of the SNAP data set, at the given lattice constants."""
+    """Mo-Ta cells of the SNAP data set: the unrelaxed ones at these lattice constants, or else the relaxed ones."""
     rows = [r for r in csv.DictReader((shared / "data" / "snap_nbmotaw_binary_dft.csv").open()) if r["pair"] == "MoTa"]
     sites = np.array([s for s in np.ndindex(4, 4, 4) if s[0] % 2 == s[1] % 2 == s[2] % 2]) / 4
 
     def write(*edges):
         cells = []
         for row in rows:
-            if row["state"] == "unrelax" and round(float(row["a_bcc"]), 1) in edges:
+            if (
+                (row["state"] == "unrelax" and round(float(row["a_bcc"]), 1) in edges)
+                if edges
+                else row["state"] == "relax"
+            ):
                 cell = Atoms(
                     list(Formula(row["occupation"])),
                     scaled_positions=sites,
@@ -143,7 +147,7 @@ def test_the_example_scripts_start_no_job(screen, shell, count_jobs, tensornet, 
 
 
 def test_the_notes_false_positive_and_its_rejection(small_screen):
-    result = small_screen("Hf,Mo,Ta,V,W", "note", {"design": {"relaxations": 30}})
+    result = small_screen(None, "note", {"design": {"relaxations": 30}})
     corners = result["corners"]
     assert all(row["error"] == pytest.approx(row["expansion_error"], abs=0.1) for row in corners)
     assert min(row["leverage"] for row in corners) > 5 * result["sigma"]["ordinary_leverage"]
@@ -164,13 +168,17 @@ def test_an_fcc_binary_with_a_users_competitor(small_screen, tmp_path):
 
 
 def test_dft_labels_with_no_pure_cells(small_screen, dft_cells):
-    result = small_screen(
-        labels=dft_cells(3.3), overrides={"system": {"cutoffs": [5.0, 4.5]}, "design": {"relaxations": 20}}
-    )
+    overrides = {"system": {"cutoffs": [5.0, 4.5]}, "design": {"relaxations": 20}}
+    result = small_screen(labels=dft_cells(), relaxed_labels=True, overrides=overrides)
     assert (result["labels"], result["system"]["elements"]) == ("user", ["Mo", "Ta"])
     assert {"user_labels", "extrapolated_corners"} <= set(result["caveat_flags"])
-    assert result["candidates"][0]["drive"] < -50  # DFT mixes Mo and Ta strongly.
+    assert result["candidates"][0]["drive"] == pytest.approx(-120, abs=20)  # A parabola through the DFT energies.
     assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).values())
+
+    # The cells on Ta's lattice hold at most half Mo, so the Mo corner is far outside them, and sigma must say so.
+    half = load_surrogate(small_screen(labels=dft_cells(3.3), overrides=overrides)["provenance"]["workflow_uuid"])
+    whole = load_surrogate(result["provenance"]["workflow_uuid"])
+    assert half.score([0.6, 0.4])["leverage"] > 10 * whole.score([0.6, 0.4])["leverage"]
 
 
 def test_labels_that_cannot_be_used(refuses, dft_cells, tmp_path):

@@ -67,3 +67,18 @@ screen:
     ladder:
       candidates: 3
       decorations: 2
+
+elastic:
+  default:
+    description: Cell and ions relaxed tightly, strains of at most 1%, and the ions relaxed under each strain.
+    task:
+      kind: elastic
+      fmax: 0.0005
+      normal_strains: [0.005, 0.01]
+      shear_strains: [0.005, 0.01]
+      relax_ions: true
+      any_crystal: true
+  clamped:
+    description: The ions follow the cell under strain. This overestimates some constants; Si's C44 nearly doubles.
+    task:
+      relax_ions: false

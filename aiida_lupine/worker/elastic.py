@@ -6,6 +6,7 @@ import numpy as np
 from ase.units import GPa
 
 from aiida_lupine.arrays import Floats
+from aiida_lupine.elasticity.moduli import in_ieee_frame, moduli
 from aiida_lupine.elasticity.strains import StrainDirection, deformation_gradient, independent_directions, unit_strain
 from aiida_lupine.elasticity.symmetry import NO_SYMMETRY, find_symmetry
 from aiida_lupine.elasticity.tensor import fit_tensor
@@ -26,9 +27,12 @@ def starting_frame(frame: Frame, task: ElasticTask) -> Frame:
     return frame
 
 
-def describe(frame: Frame, energy: float, tensor: Floats) -> dict[str, Any]:
-    """The values that every backend gives: the relaxed crystal, its energy (eV) and its tensor (GPa)."""
-    return describe_relaxed(frame, energy) | {"elastic_tensor": tensor.tolist()}
+def describe(frame: Frame, energy: float, tensor: Floats, task: ElasticTask) -> dict[str, Any]:
+    """The values that every backend gives: the relaxed crystal, its energy (eV), and its tensor and moduli (GPa)."""
+    values = describe_relaxed(frame, energy) | {"elastic_tensor": tensor.tolist(), **moduli(tensor)}
+    if task.any_crystal:
+        values["elastic_tensor_ieee"] = in_ieee_frame(tensor, frame.lattice, frame.fractional, frame.numbers).tolist()
+    return values
 
 
 def elastic(given: Frame, task: ElasticTask, potential: Potential) -> Routine[dict[str, Any]]:
@@ -57,8 +61,17 @@ def elastic(given: Frame, task: ElasticTask, potential: Potential) -> Routine[di
         strains = np.array([np.zeros((3, 3)), *(s["strain"] * unit_strain(s["direction"]) for s in used)])
         return fit_tensor(strains, np.array([at_rest.stress / GPa, *(s["stress"] for s in used)]), rotations)
 
-    values = describe(frame, at_rest.energy, fit(task.normal_strains, task.shear_strains))
-    values |= {"space_group": symmetry.space_group, "samples": samples}
+    tensor = fit(task.normal_strains, task.shear_strains)
+    values = describe(frame, at_rest.energy, tensor, task) | {"space_group": symmetry.space_group, "samples": samples}
+    if len(set(task.normal_strains)) > 1 or len(set(task.shear_strains)) > 1:
+        inner, outer = (fit([end(task.normal_strains)], [end(task.shear_strains)]) for end in (min, max))
+        values["nonlinearity"] = float(np.linalg.norm(outer - inner) / np.linalg.norm(tensor))
+    if task.any_crystal:
+        # Looser, since files round their coordinates.
+        groups = [
+            find_symmetry(f.lattice, f.fractional, f.numbers, 10 * task.symprec).space_group for f in (start, frame)
+        ]
+        values["space_group_as_given"], values["space_group"] = groups
     if extra:
         values["small_strain_tensor"] = fit(task.normal_strains, extra).tolist()
     return values

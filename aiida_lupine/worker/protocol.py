@@ -34,6 +34,8 @@ class ElasticTask(Strict):
     """Whether the ions relax under strain."""
     small_shear: PositiveFloat | None = None
     """Also fit the tensor with this shear alone."""
+    any_crystal: bool = False
+    """Also give the tensor in the IEEE frame, and the space group before relaxing; a cubic metal needs neither."""
     supercell: Annotated[int, Field(ge=1, le=8)] = 1
     symmetry: bool = True
     symprec: PositiveFloat = 1e-3

@@ -29,4 +29,4 @@ def matcalc_elastic(given: Frame, task: ElasticTask, potential: CalculatorPotent
     frame = Frame.from_atoms(to_ase_atoms(result["structure"]))
     (at_rest,) = yield [frame]
     tensor = np.array(result["elastic_tensor"].voigt)
-    return describe(frame, at_rest.energy, (tensor + tensor.T) / 2)
+    return describe(frame, at_rest.energy, (tensor + tensor.T) / 2, task)
