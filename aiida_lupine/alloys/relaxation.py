@@ -7,7 +7,7 @@ import numpy as np
 
 from aiida_lupine.alloys.polynomials import monomials, product_of_averages
 from aiida_lupine.arrays import Floats
-from aiida_lupine.correction.leverage import LinearFit
+from aiida_lupine.correction.leverage import LinearFit, error_scale, fit_error_scale
 
 FAMILIES = ("misfit", "pairs", "triples")
 """-k delta^2 alone; with x_i x_j and x_i delta^2; with the cubic terms too."""
@@ -18,6 +18,11 @@ def misfit_squared(x: Floats, lattice_constants: Floats) -> Floats:
     """delta^2, where delta is the relative spread of the elements' lattice constants, in per cent."""
     mean = x @ lattice_constants
     return 1e4 * ((x @ lattice_constants**2) / mean**2 - 1)
+
+
+def _error_features(x: Floats, lattice_constants: Floats) -> Floats:
+    misfit = np.sqrt(misfit_squared(x, lattice_constants).clip(min=0))
+    return np.column_stack([x, 1 - (x * x).sum(axis=1), misfit / 5])
 
 
 def _mixing_terms(size: int, family: str) -> Floats:
@@ -46,6 +51,13 @@ class RelaxationModel:
     """Coefficients of the monomials."""
     family: str
     held_out_rmse: float
+    error_weights: Floats
+    """How the leave-one-out error varies with composition; empty where it is taken as one number."""
+
+    def sigma(self, x: Floats) -> Floats:
+        if not len(self.error_weights):
+            return np.full(len(x), self.held_out_rmse)
+        return error_scale(_error_features(x, self.lattice_constants), self.error_weights)
 
     def predict(self, x: Floats, terms: Floats | None = None) -> Floats:
         """`terms` are monomials(x), if the caller has them."""
@@ -67,7 +79,21 @@ class RelaxationModel:
             by_misfit = misfit if family == "misfit" else misfit * x
             fit = LinearFit.of(np.hstack([by_misfit, monomials(x) @ terms]), gains - x @ anchors)
             slopes, mixing = np.split(fit.coefficients, [by_misfit.shape[1]])
+            # The error is several times larger where the lattice is soft, and one number would hide that.
+            weights = (
+                np.empty(0)
+                if richest == "misfit"
+                else fit_error_scale(_error_features(x, lattice_constants), fit.held_out_errors)
+            )
             models.append(
-                cls(anchors, lattice_constants, slopes * np.ones(size), terms @ mixing, family, fit.held_out_rmse)
+                cls(
+                    anchors,
+                    lattice_constants,
+                    slopes * np.ones(size),
+                    terms @ mixing,
+                    family,
+                    fit.held_out_rmse,
+                    weights,
+                )
             )
         return min(models, key=lambda model: model.held_out_rmse)

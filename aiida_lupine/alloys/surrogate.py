@@ -51,18 +51,19 @@ class Surrogate:
                 f"each composition must be {len(self.elements)} fractions, none negative, that add up to 1"
             )
         check_temperature(temperature)
-        mixing, relaxation, hull, leverage, entropy = np.empty((5, len(x)))
+        mixing, relaxation, hull, leverage, entropy, floor = np.empty((6, len(x)))
         for start in range(0, len(x), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
             terms = monomials(x[rows])
             mixing[rows] = terms @ self.expansion.energy
             leverage[rows] = quadratic_form(terms, self.expansion.leverage)
             relaxation[rows] = self.relaxation.predict(x[rows], terms)
+            floor[rows] = self.relaxation.sigma(x[rows])
             hull[rows] = self.hull.energy(x[rows])
             entropy[rows] = temperature * ideal_entropy(x[rows])
         expansion = x @ (self.lattice_gaps + self.relaxation.anchors) + mixing
         drive = expansion - relaxation - entropy - hull
-        sigma = leverage_sigma(leverage, self.spread, self.ordinary_leverage, self.relaxation.held_out_rmse)
+        sigma = leverage_sigma(leverage, self.spread, self.ordinary_leverage, floor)
         return {
             "drive": drive,
             "sigma": sigma,
@@ -76,7 +77,7 @@ class Surrogate:
             "entropy": entropy,
             "hull": hull,
             "sigma_expansion": leverage_sigma(leverage, self.spread, self.ordinary_leverage),
-            "sigma_relaxation": np.full(len(x), self.relaxation.held_out_rmse),
+            "sigma_relaxation": floor,
         }
 
     def rows(self, x: Floats, temperature: float) -> list[dict[str, Any]]:

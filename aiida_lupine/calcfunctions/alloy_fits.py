@@ -35,7 +35,9 @@ def fit_relaxation(system: orm.Dict, anchors: orm.Dict, settings: orm.Dict, **ta
     gains, edges = np.array(anchors["gains"]), np.array(system["element_lattice_constants"])
     if not tables:
         nothing = np.zeros(monomials(gains[None]).shape[1])
-        return array_node(**vars(RelaxationModel(gains, edges, 0 * gains, nothing, "none", 0.0)), n_relaxations=0)
+        return array_node(
+            **vars(RelaxationModel(gains, edges, 0 * gains, nothing, "none", 0.0, np.empty(0))), n_relaxations=0
+        )
     x = joined(tables, "compositions")
     model = RelaxationModel.fit(x, joined(tables, "gains"), gains, edges, settings["relaxation_terms"])
     return array_node(**vars(model), n_relaxations=len(x))

@@ -8,12 +8,13 @@ from aiida import orm
 from aiida_lupine.calcfunctions.predictions import constants_of, named
 from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.correction import arms
+from aiida_lupine.correction.deployable import correct_cubic
 from aiida_lupine.correction.operators import bulk_alpha, principal_bias
 
 
 @calcfunction
 def fit_operators(predictions: orm.Dict, held_out: orm.Str, **targets: orm.Dict) -> orm.Dict:
-    """Fit LOO-PCA (v0.1) and scalar-bulk (v0.2) to the given targets, which are those of the other elements."""
+    """Fit LOO-PCA (v0.1), scalar-bulk (v0.2) and the deployable operator to the other elements' targets."""
     elements = sorted(targets)
     rows = predictions["rows"]
     raw, supercell = (np.array([constants_of(rows[arm][e]) for e in elements]) for arm in (arms.RAW, arms.SUPERCELL))
@@ -25,6 +26,7 @@ def fit_operators(predictions: orm.Dict, held_out: orm.Str, **targets: orm.Dict)
             "bias_vector": principal_bias(raw, pbe).tolist(),
             "alpha": bulk_alpha(raw, pbe, r2scan),
             "alpha_supercell": bulk_alpha(supercell, pbe, r2scan),
+            "deployable": correct_cubic(raw, pbe, constants_of(rows[arms.RAW][held_out.value])),
         }
     )
 
@@ -34,21 +36,23 @@ def apply_operators(predictions: orm.Dict, **namespaces: Any) -> orm.Dict:
     """The corrected constants by arm and element, from `fits.<element>` and the shift in `targets.<element>`."""
     rows = predictions["rows"]
     corrected: dict[str, dict[str, Any]] = {}
-    for element, fit in namespaces["fits"].items():
-        target = namespaces["targets"][element]
+    for element, node in namespaces["fits"].items():
+        fit, target = node.get_dict(), namespaces["targets"][element]
         shift = np.subtract(target["r2scan"], target["pbe"])
+        shifted = {"shift_vector": shift.tolist()}
+        deployed = fit["deployable"].pop("constants") - constants_of(rows[arms.RAW][element])
         for arm, correction, parameters in (
-            (arms.CORRECTED, shift - fit["bias_vector"], {"bias_vector": fit["bias_vector"]}),
-            (arms.SCALAR_BULK, fit["alpha"] * shift, {"alpha": fit["alpha"]}),
-            (arms.SCALAR_BULK_SUPERCELL, fit["alpha_supercell"] * shift, {"alpha": fit["alpha_supercell"]}),
-            (arms.SHIFT_ONLY, shift, {}),
+            (arms.CORRECTED, shift - fit["bias_vector"], shifted | {"bias_vector": fit["bias_vector"]}),
+            (arms.SCALAR_BULK, fit["alpha"] * shift, shifted | {"alpha": fit["alpha"]}),
+            (arms.SCALAR_BULK_SUPERCELL, fit["alpha_supercell"] * shift, shifted | {"alpha": fit["alpha_supercell"]}),
+            (arms.SHIFT_ONLY, shift, shifted),
+            (arms.DEPLOYABLE, deployed, fit["deployable"]),
         ):
             source = rows[arms.ARMS[arm].computed_as][element]
             corrected.setdefault(arm, {})[element] = {
                 **named(constants_of(source) + correction),
                 **{key: source[key] for key in ("runtime_seconds", "cores", "n_atoms")},
                 **parameters,
-                "shift_vector": shift.tolist(),
             }
     return orm.Dict({"rows": corrected})
 

@@ -43,6 +43,13 @@ def score_arms(predictions: orm.Dict, ensemble: orm.Dict, **namespaces: Any) -> 
         }
     worst = [np.abs(constants_of(row) - targets[e]["pbe"]).max() for e, row in content[arms.CORRECTED].items()]
     summary[arms.CORRECTED]["conformal_radius_gpa"] = conformal_quantile(worst, 0.9)
+    scaled = [
+        np.abs(constants_of(row) - targets[e]["pbe"]) / row["sigma"] for e, row in content[arms.DEPLOYABLE].items()
+    ]
+    summary[arms.DEPLOYABLE] |= {
+        "within_one_sigma": np.less_equal(scaled, 1).mean(),
+        "within_two_sigma": np.less_equal(scaled, 2).mean(),
+    }
     return orm.Dict({"rows": content, "arms": summary})
 
 

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from aiida_lupine.arrays import Ints
 from aiida_lupine.calculations.model_data import ModelData
 from aiida_lupine.calculations.structures import to_atoms
-from aiida_lupine.worker.protocol import ALGORITHM_VERSION, Task
+from aiida_lupine.worker.protocol import Task
 
 # Results are found by label because that column is indexed; a filter on attributes reads the whole table.
 RESULT_LABEL = "lupine.case."
@@ -48,11 +48,9 @@ class Case:
         """Equal for cases that give the same result, whatever their nodes or the model's name."""
         atoms = self.atoms
         content = [
-            ALGORITHM_VERSION,
             self.model.base.attributes.get("fingerprint"),
             self.device,
-            self.settings.kind,
-            self.settings.model_dump(exclude_defaults=True),
+            self.settings.identity(),
             self.numbers.tolist(),
             (atoms.cell.array.round(9) + 0.0).tolist(),  # Adding zero turns -0.0 into 0.0.
             (atoms.positions.round(9) + 0.0).tolist(),

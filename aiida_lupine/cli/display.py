@@ -137,3 +137,41 @@ def show_screen(result: dict[str, Any]) -> None:
     )
     for caveat in result["caveats"]:
         click.echo(f"- {caveat}")
+
+
+def show_crystals(entries: Sequence[Mapping[str, Any]]) -> None:
+    rows = []
+    for entry in entries:
+        columns = {"K": "k_vrh", "G": "g_vrh", "E": "youngs_modulus", "Poisson": "poisson_ratio"}
+        row = {"source": entry["source"], "formula": entry["formula"]} | {
+            k: entry.get(key) for k, key in columns.items()
+        }
+        for modulus in "kg" if any("calibrated" in each for each in entries) else "":
+            found = entry.get("calibrated")
+            row[f"calibrated {modulus.upper()} (90%)"] = found and "{:.0f} ({:.0f} to {:.0f})".format(
+                found[f"{modulus}_vrh"], *found[f"{modulus}_interval90"]
+            )
+        flags = entry.get("flags", ["failed"]) + ["uncertain"] * entry.get("uncertain", False)
+        rows.append(row | {"flags": " ".join(flags)})
+    show_table(rows)
+    if len(entries) == 1 and entries[0]["status"] == "ok":
+        click.echo("\nIn the input's frame, in GPa (xx yy zz yz xz xy):")
+        for line in entries[0]["elastic_tensor"]:
+            click.echo("".join(f"{value:z9.1f}" for value in line))
+
+
+def show_calibration(result: dict[str, Any]) -> None:
+    validation = result["validation"]
+    click.echo(
+        f"{result['model']['name']}, cross-validated on {validation['n_scored']} of {result['n_reference']} crystals "
+        f"({validation['n_unstable']} unstable, {len(result['failed_crystals'])} failed), in GPa:\n"
+    )
+    show_table(
+        [
+            {"modulus": name, "MAE raw": each["mae_raw"], "MAE calibrated": each["mae_calibrated"]}
+            | {"within the 90% interval": f"{each['coverage90']:.1%}", "its median width": each["median_width90"]}
+            for name, each in sorted(validation["accuracy"].items(), reverse=True)
+        ]
+    )
+    click.echo(f"\nOperator: {result['calibration']['operator']}. Summed MAE: {-validation['mae_reduction']:+.0%}.")
+    click.echo(f"Use it: aiida-lupine elastic FILE --calibration {result['provenance']['workflow_uuid']}")

@@ -11,6 +11,7 @@ ENSEMBLE = "ensemble-1x1x1"
 SCALAR_BULK = "scalar-bulk-1x1x1"
 SCALAR_BULK_SUPERCELL = "scalar-bulk-3x3x3"
 SHIFT_ONLY = "shift-only-1x1x1"
+DEPLOYABLE = "deployable-1x1x1"
 
 
 class Arm(NamedTuple):
@@ -30,4 +31,5 @@ ARMS = {
     SCALAR_BULK: Arm("E", "raw + leave-one-out alpha * shift", RAW, True),
     SCALAR_BULK_SUPERCELL: Arm("", "arm E, fitted on the supercell", SUPERCELL, True),
     SHIFT_ONLY: Arm("", "raw + shift, with no fit", RAW, True),
+    DEPLOYABLE: Arm("", "raw, corrected from its own value alone", RAW, False),
 }

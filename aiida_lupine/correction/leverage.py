@@ -7,6 +7,7 @@ import numpy as np
 from aiida_lupine.arrays import Floats
 
 _RANK_TOLERANCE = 1e-8
+_SCALE_SHRINKAGE = 1.0
 
 
 def quadratic_form(rows: Floats, matrix: Floats) -> Floats:
@@ -50,6 +51,27 @@ def root_mean_square(values: Floats) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
 
 
-def leverage_sigma(leverage: Floats, spread: float, ordinary_leverage: float, floor: float = 0.0) -> Floats:
+def leverage_sigma(
+    leverage: Floats, spread: Floats | float, ordinary_leverage: float, floor: Floats | float = 0.0
+) -> Floats:
     """sqrt(s^2 h / h0 + floor^2), where s is the `spread` measured at leverage h0, and `floor` an independent error."""
     return np.sqrt(spread**2 * leverage / ordinary_leverage + floor**2)
+
+
+def fit_error_scale(features: Floats, errors: Floats) -> Floats:
+    """w such that `error_scale(features, w)` is the RMS error at those features, by a gamma regression.
+
+    A little shrinkage toward one scale for all keeps a few samples from setting it.
+    """
+    design = np.column_stack([np.ones(len(features)), features])
+    squares = np.square(errors)
+    weights = np.append(np.log(squares.mean() + 1e-12), np.zeros(features.shape[1]))
+    penalty = np.diag([0.0] + [_SCALE_SHRINKAGE] * features.shape[1])
+    for _ in range(200):
+        excess = (squares / np.exp(design @ weights)).clip(max=30) - 1
+        weights += 0.5 * np.linalg.solve(design.T @ design + penalty, design.T @ excess - penalty @ weights)
+    return weights
+
+
+def error_scale(features: Floats, weights: Floats) -> Floats:
+    return np.exp((weights[0] + features @ weights[1:]) / 2)

@@ -46,7 +46,7 @@ def benchmark_results(workflow: orm.WorkChainNode) -> dict[str, Any]:
         }
         for element, row in sorted(scores["rows"][arm].items()):
             trace = {"uuid": sources[arm, element].uuid}
-            if "alpha" in row or "bias_vector" in row:
+            if row.keys() & {"alpha", "bias_vector", "operator"}:
                 trace["fit_uuid"] = fits[element].uuid
             legacy = {"runtime_s": row["runtime_seconds"], "source_files": ["predictions.json"] if imported else []}
             rows.append({"element": element, "arm": arm, **row, **origin, **trace, **legacy})

@@ -5,6 +5,8 @@ from typing import Any
 from aiida_lupine.correction import arms
 from aiida_lupine.potentials.names import PREPRINT_MODELS
 
+_ROUNDING = 1e-6
+
 
 def claims(result: dict[str, Any]) -> dict[str, bool]:
     """`operator` is arm B, as in the preprint's file."""
@@ -20,6 +22,8 @@ def claims(result: dict[str, Any]) -> dict[str, bool]:
         "operator_matches_ref_mae_within_1gpa": matches_reference,
         "operator_improves_raw_mae": pbe[arms.CORRECTED] < pbe[arms.RAW],
         "small_cell_matches_supercell": result["equivalence"]["equivalent"],
+        "deployable_improves_raw_mae": pbe[arms.DEPLOYABLE] < pbe[arms.RAW] - _ROUNDING,
+        "deployable_beats_ensemble_mae": pbe[arms.DEPLOYABLE] < pbe[arms.ENSEMBLE] - _ROUNDING,
         "ensemble_improves_raw_mae": pbe[arms.ENSEMBLE] < pbe[arms.RAW],
         "scalar_bulk_improves_raw_mae": pbe[arms.SCALAR_BULK] < pbe[arms.RAW],
         "scalar_bulk_beats_ensemble_r2scan": r2scan[arms.SCALAR_BULK] < r2scan[arms.ENSEMBLE],

@@ -60,6 +60,10 @@ def data_ancestors(nodes: Iterable[orm.Node]) -> list[orm.Node]:
     )
 
 
+def model_of(node: orm.Data) -> dict[str, Any]:
+    return node.spec.model_dump(include={"name", "sha256"})
+
+
 def provenance_of(workflow: orm.WorkChainNode) -> dict[str, Any]:
     """What every result file says of its origin."""
     return {

@@ -11,7 +11,7 @@ from aiida_lupine.queries.graph import load_workflow
 from aiida_lupine.queries.screen import SCREEN_KINDS, screen_results
 from aiida_lupine.readers import text
 
-_COLUMNS = ("formula", "model", "supercell", "n_atoms", "runtime_seconds", "space_group", "elastic_tensor")
+_COLUMNS = ("formula", "model", "supercell", "n_atoms", "k_vrh", "g_vrh")
 _CUBIC_GROUPS = range(195, 231)
 
 
@@ -43,11 +43,14 @@ def case_query(
 def elastic_results(**filters: Any) -> list[dict[str, Any]]:
     """One row per stored elastic case (GPa). It takes the filters of `case_query`."""
     query = case_query(**filters)
-    query.add_projection("result", [*(f"attributes.{column}" for column in _COLUMNS), "uuid"])
+    names = (*_COLUMNS, "space_group", "elastic_tensor", "elastic_tensor_ieee")
+    query.add_projection("result", [*(f"attributes.{name}" for name in names), "uuid"])
     rows = []
-    for *values, group, tensor, uuid in query.iterall():
-        constants = cubic_constants(np.array(tensor)).tolist() if group in _CUBIC_GROUPS else [None] * 3
-        row = dict(zip(_COLUMNS, values, strict=False))
+    for *values, group, tensor, ieee, uuid in query.iterall():
+        # The benchmark's cells have no IEEE tensor, since they are in that frame already.
+        is_cubic = ieee is None or group in _CUBIC_GROUPS
+        constants = cubic_constants(np.array(ieee or tensor)).tolist() if is_cubic else [None] * 3
+        row = dict(zip(_COLUMNS, values, strict=True))
         rows.append(row | dict(zip(("c11", "c12", "c44"), constants, strict=True)) | {"uuid": str(uuid)})
     return rows
 

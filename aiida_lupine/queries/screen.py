@@ -7,7 +7,7 @@ from aiida import orm
 
 from aiida_lupine.alloys.surrogate import Surrogate
 from aiida_lupine.calcfunctions.storage import FIT_PARTS, surrogate_of
-from aiida_lupine.queries.graph import inputs_of, load_workflow, outputs_of, provenance_of
+from aiida_lupine.queries.graph import inputs_of, load_workflow, model_of, outputs_of, provenance_of
 from aiida_lupine.reports import kinds
 
 SCREEN_KINDS = ("screen",)
@@ -38,14 +38,10 @@ def ladder_results(workflow: orm.WorkChainNode) -> dict[str, Any]:
     return {
         "schema_version": kinds.LADDER,
         "provenance": provenance_of(workflow),
-        "model": _model(inputs["model"]),
+        "model": model_of(inputs["model"]),
         "temperature": inputs["scores"]["temperature"],
         "candidates": climbed(inputs["scores"], outputs_of(workflow)["rungs"]),
     }
-
-
-def _model(node: orm.Data) -> dict[str, Any]:
-    return node.spec.model_dump(include={"name", "sha256"})
 
 
 def screen_results(workflow: orm.WorkChainNode) -> dict[str, Any]:
@@ -69,7 +65,7 @@ def screen_results(workflow: orm.WorkChainNode) -> dict[str, Any]:
         "schema_version": kinds.SCREEN,
         "provenance": provenance_of(workflow)
         | {"nodes": {name: node.uuid for name, node in (outputs | rungs).items()}},
-        "model": _model(inputs["model"]),
+        "model": model_of(inputs["model"]),
         "labels": "model" if "labels" in inputs["design"]["sets"] else "user",
         "temperature": inputs["temperature"].value,
         "system": system,

@@ -8,7 +8,7 @@ from aiida import orm
 from aiida.common import LinkType
 
 from aiida_lupine.errors import InputError
-from aiida_lupine.queries import audit, benchmark_audit, screen_audit
+from aiida_lupine.queries import audit, benchmark_audit, crystals, screen_audit
 from aiida_lupine.queries.benchmark import benchmark_results
 from aiida_lupine.queries.graph import data_ancestors, load, load_workflow, workflow_kind
 from aiida_lupine.queries.screen import ladder_results, screen_results
@@ -23,6 +23,8 @@ class _Kind(NamedTuple):
 
 _KINDS = {
     "benchmark": _Kind(benchmark_results, benchmark_audit.CHECKS),
+    "elastic": _Kind(crystals.elastic_campaign_results, crystals.CAMPAIGN_CHECKS),
+    "calibration": _Kind(crystals.calibration_results, crystals.CALIBRATION_CHECKS),
     "screen": _Kind(screen_results, screen_audit.CHECKS),
     "ladder": _Kind(ladder_results, screen_audit.LADDER_CHECKS),
 }

@@ -12,9 +12,13 @@ class Kind(NamedTuple):
 
 SCREEN = "lupine.alloy_screen.v1"
 LADDER = "lupine.alloy_ladder.v1"
+ELASTIC = "lupine.elastic.v1"
+CALIBRATION = "lupine.calibration.v1"
 
 KINDS = {
     BENCHMARK: Kind("benchmark", "mlip_elastic_benchmark_results.json"),
+    ELASTIC: Kind("elastic", "elastic_results.json"),
+    CALIBRATION: Kind("calibration", "calibration.json"),
     SCREEN: Kind("screen", "alloy_screen_results.json"),
     LADDER: Kind("ladder", "alloy_ladder_results.json"),
 }

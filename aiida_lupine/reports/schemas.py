@@ -6,9 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 
+from aiida_lupine.correction.calibration import Calibration
+
 SCHEMA_FOLDER = Path(__file__).parents[1] / "data" / "schemas"
 Interval = Annotated[list[float], Field(min_length=2, max_length=2)]
 Constants = Annotated[list[float], Field(min_length=3, max_length=3)]
+Tensor = Annotated[list[Annotated[list[float], Field(min_length=6, max_length=6)]], Field(min_length=6, max_length=6)]
 
 
 class Open(BaseModel):
@@ -54,6 +57,8 @@ class BenchmarkRow(Open):
     stable: bool | None = None
     uuid: str | None = None
     """The node that first holds these constants."""
+    sigma: Constants | None = None
+    """In the deployable arm, of C11, C12 and C44."""
     fit_uuid: str | None = None
     """The leave-one-out fit behind a corrected row."""
 
@@ -166,7 +171,63 @@ class Screen(Scores):
     caveat_flags: list[str]
 
 
-MODELS: dict[str, type[Open]] = {"benchmark": Benchmark, "screen": Screen, "ladder": Ladder}
+class Calibrated(Open):
+    k_vrh: float
+    g_vrh: float
+    k_interval90: Interval
+    g_interval90: Interval
+
+
+class Crystal(Open):
+    source: str
+    formula: str | None
+    status: Literal["ok", "failed"]
+    uuid: str
+    reason: str | None = None
+    elastic_tensor: Tensor | None = None
+    """Voigt order xx yy zz yz xz xy, in the input's frame."""
+    elastic_tensor_ieee: Tensor | None = None
+    k_vrh: float | None = None
+    g_vrh: float | None = None
+    youngs_modulus: float | None = None
+    poisson_ratio: float | None = None
+    stable: bool | None = None
+    flags: list[str] = []
+    calibrated: Calibrated | None = None
+    """Null for an unstable tensor."""
+    leverage: NonNegativeFloat | None = None
+    uncertain: bool | None = None
+
+
+class Elastic(Open):
+    """Elastic tensors and moduli, in GPa."""
+
+    schema_version: Literal["lupine.elastic.v1"]
+    provenance: Provenance
+    model: Model
+    protocol: dict[str, Any]
+    structures: list[Crystal]
+
+
+class CalibrationFile(Open):
+    """A correction of K and G (GPa) with its cross-validation."""
+
+    schema_version: Literal["lupine.calibration.v1"]
+    provenance: Provenance
+    model: Model
+    n_reference: PositiveInt
+    failed_crystals: list[dict[str, str]]
+    validation: dict[str, Any]
+    calibration: Calibration
+
+
+MODELS: dict[str, type[Open]] = {
+    "benchmark": Benchmark,
+    "elastic": Elastic,
+    "calibration": CalibrationFile,
+    "screen": Screen,
+    "ladder": Ladder,
+}
 
 
 def json_schema(name: str) -> dict[str, Any]:

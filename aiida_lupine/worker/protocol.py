@@ -20,7 +20,14 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class ElasticTask(Strict):
+class _Task(Strict):
+    def identity(self) -> dict[str, Any]:
+        """Equal for tasks that give the same results, also after a release adds a setting with a default."""
+        settings = self.model_dump(exclude_defaults=True)
+        return settings | self.model_dump(include={"kind"}) | {"algorithm_version": ALGORITHM_VERSION}
+
+
+class ElasticTask(_Task):
     """Relax a crystal, strain it and fit its elastic tensor."""
 
     kind: Literal["elastic"] = "elastic"
@@ -50,7 +57,7 @@ class ElasticTask(Strict):
         return atoms * self.supercell**3 * evaluations * (4 if self.backend == "matcalc" else 1)
 
 
-class RelaxTask(Strict):
+class RelaxTask(_Task):
     """Relax the ions and the cell of one structure."""
 
     kind: Literal["relax"] = "relax"
@@ -61,7 +68,7 @@ class RelaxTask(Strict):
         return 15 * atoms
 
 
-class DecorationsTask(Strict):
+class DecorationsTask(_Task):
     """The energies of many decorations of one cell: as given and, with `fmax`, relaxed."""
 
     kind: Literal["decorations"] = "decorations"

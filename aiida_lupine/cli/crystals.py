@@ -1,0 +1,73 @@
+"""The commands for any crystal."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from aiida_lupine.cli import common
+
+_clamped_option = click.option("--clamped", is_flag=True, help="Do not relax the ions under strain.")
+
+
+@common.command(computes=True)
+@click.argument("files", metavar="FILE...", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--group", "groups", multiple=True, help="Also the structures in this AiiDA group.")
+@click.option("--node", "nodes", multiple=True, metavar="ID", help="Also this StructureData.")
+@common.model_option
+@click.option("--calibration", metavar="ID|FILE", help="Correct K and G and give error bars. It implies its own model.")
+@_clamped_option
+@common.json_option
+@common.optional_out_option
+@common.execution_options
+def elastic(
+    files: tuple[Path, ...],
+    groups: tuple[str, ...],
+    nodes: tuple[str, ...],
+    clamped: bool,
+    as_json: bool,
+    out: Path | None,
+    submit: bool,
+    execution: dict[str, Any],
+    **arguments: Any,
+) -> None:
+    """Elastic tensors (GPa) of the crystals in CIF, POSCAR, extended XYZ or other files that ASE reads."""
+    from aiida_lupine.cli import display
+    from aiida_lupine.workchains.crystal_inputs import load_group, load_structure
+    from aiida_lupine.workchains.elastic import ElasticWorkChain
+
+    structures = [*files, *map(load_group, groups), *map(load_structure, nodes)]
+    protocol = "clamped" if clamped else "default"
+    builder = ElasticWorkChain.get_builder_from_protocol(
+        structures=structures, protocol=protocol, **arguments, **execution
+    )
+    result = common.run_workflow(builder, submit, out)
+    if as_json:
+        display.show_json(result["structures"])
+    else:
+        display.show_crystals(result["structures"])
+    for entry in result["structures"]:
+        if entry["status"] == "failed":
+            click.echo(f"{entry['source']} failed: {entry['reason']}", err=True)
+    common.exit_on_failures(result)
+
+
+@common.command(computes=True)
+@common.out_option
+@common.model_option
+@click.option("--reference", type=common.FILE, help="JSON or CSV.  [default: 1,000 crystals from de Jong et al.]")
+@click.option("--limit", type=common.POSITIVE, help="Use only this many, drawn at random.")
+@_clamped_option
+@common.execution_options
+def calibrate(out: Path, clamped: bool, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
+    """Fit a correction and 90% intervals for a model's bulk and shear moduli."""
+    from aiida_lupine.cli.display import show_calibration
+    from aiida_lupine.workchains.calibration import CalibrationWorkChain
+
+    builder = CalibrationWorkChain.get_builder_from_protocol(
+        protocol="clamped" if clamped else "default", **arguments, **execution
+    )
+    show_calibration(common.run_workflow(builder, submit, out))
+
+
+COMMANDS = (elastic, calibrate)

@@ -1,0 +1,103 @@
+"""A reference set: crystals with their DFT bulk and shear moduli (GPa)."""
+
+import gzip
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from ase import Atoms
+
+from aiida_lupine.elasticity.moduli import moduli
+from aiida_lupine.errors import InputError
+from aiida_lupine.readers import text
+from aiida_lupine.readers.structures import as_crystal, read_frames
+
+SHIPPED_REFERENCE = Path(__file__).parents[1] / "data" / "dejong2015.json.gz"
+_STIFFEST = 1500.0  # GPa; diamond's shear modulus is 530.
+
+
+class Reference(NamedTuple):
+    name: str
+    atoms: Atoms
+    k_vrh: float
+    g_vrh: float
+
+
+def read_reference(path: str | Path | None = None) -> list[Reference]:
+    """From JSON (also gzipped) with each structure in place, or from a table that names structure files."""
+    path = Path(path or SHIPPED_REFERENCE)
+    content = _unzipped(path) if path.suffix.lower() == ".gz" else text.read_text(path)
+    entries = (
+        _json_entries(content, path)
+        if text.is_json(content)
+        else text.parse_table(content, path, ("file", "k_vrh", "g_vrh"))
+    )
+    references = []
+    for where, entry in entries:
+        try:
+            atoms = as_crystal(_structure(entry, path.parent))
+            name = (
+                entry.get("materialid") or entry.get("name") or entry.get("file") or atoms.get_chemical_formula("metal")
+            )
+            references.append(Reference(str(name), atoms, *_moduli(entry)))
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+    return references
+
+
+def _unzipped(path: Path) -> str:
+    try:
+        with gzip.open(path, "rt", encoding="utf-8-sig") as file:
+            content = file.read(text.MOST_BYTES + 1)
+    except (OSError, EOFError, UnicodeDecodeError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+    if len(content) > text.MOST_BYTES:
+        raise InputError(f"{path} unpacks to more than the limit of {text.MOST_BYTES // 10**6} MB")
+    return content
+
+
+def _json_entries(content: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    document = text.parse_json(content, path)
+    crystals = text.fields(document, str(path)).get("crystals") if isinstance(document, dict) else document
+    if not isinstance(crystals, list):
+        raise InputError(f"{path} must be a list of crystals, or have one under `crystals`")
+    for position, entry in enumerate(crystals, 1):
+        yield f"{path}, crystal {position}", text.fields(entry, f"{path}, crystal {position}")
+
+
+def _matrix(given: Any, columns: int, what: str) -> np.ndarray:
+    if not isinstance(given, list) or not all(isinstance(row, list) and len(row) == columns for row in given):
+        raise InputError(f"`{what}` must be rows of {columns} numbers")
+    return np.array([[text.number(value, f"a value in `{what}`") for value in row] for row in given])
+
+
+def _structure(entry: dict[str, Any], folder: Path) -> Atoms:
+    if "file" in entry:
+        frames = read_frames(folder / str(entry["file"]))
+        if len(frames) > 1:
+            raise InputError(f"{entry['file']} holds {len(frames)} structures, and a row has the moduli of one")
+        return frames[0]
+    if not isinstance(entry.get("species"), list):
+        raise InputError("it needs a `file`, or `species`, `lattice` and `frac_coords`")
+    lattice, fractional = (
+        _matrix(entry.get("lattice"), 3, "lattice"),
+        _matrix(entry.get("fraccoords"), 3, "frac_coords"),
+    )
+    if len(lattice) != 3 or len(fractional) != len(entry["species"]):
+        raise InputError("it needs three rows of `lattice`, and one of `frac_coords` for each of `species`")
+    return Atoms(
+        [text.element(symbol) for symbol in entry["species"]], scaled_positions=fractional, cell=lattice, pbc=True
+    )
+
+
+def _moduli(entry: dict[str, Any]) -> list[float]:
+    if "kvrh" not in entry and "elastictensor" in entry:
+        tensor = _matrix(entry["elastictensor"], 6, "elastic_tensor")
+        if len(tensor) != 6:
+            raise InputError("`elastic_tensor` must have six rows")
+        entry = text.fields(moduli(tensor), "moduli")
+    values = [text.number(entry.get(key), name) for key, name in (("kvrh", "K_VRH"), ("gvrh", "G_VRH"))]
+    if not all(0 < value < _STIFFEST for value in values):
+        raise InputError(f"K_VRH and G_VRH are {values[0]:g} and {values[1]:g}, which no stable crystal has in GPa")
+    return values

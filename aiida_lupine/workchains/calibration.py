@@ -1,0 +1,100 @@
+"""Fit a correction and error bars for one model, on crystals whose moduli are known."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from aiida import orm
+from aiida.engine import ExitCode
+
+from aiida_lupine.calcfunctions.calibration import collect_crystals, cross_validate, fit_calibration, usable
+from aiida_lupine.calculations.model_data import ModelData
+from aiida_lupine.calculations.structures import to_node
+from aiida_lupine.correction.calibration import LEAST_CRYSTALS
+from aiida_lupine.errors import InputError
+from aiida_lupine.potentials.names import ModelSpec, resolve_single
+from aiida_lupine.readers.reference import read_reference
+from aiida_lupine.workchains.crystal_inputs import MOST_CRYSTALS
+from aiida_lupine.workchains.elastic import CrystalsWorkChain, elastic_task
+
+_FOLDS = 10
+
+
+def _validate_inputs(inputs: Mapping[str, Any], _: Any) -> str | None:
+    labels = sorted(label for fold in inputs["folds"].values() for label in fold["crystals"])
+    return None if labels == sorted(inputs["structures"]) else "each structure must be in exactly one fold"
+
+
+class CalibrationWorkChain(CrystalsWorkChain):
+    """Predict the reference crystals, and fit the correction with nested cross-validation."""
+
+    @classmethod
+    def define(cls, spec: Any) -> None:
+        super().define(spec)
+        spec.input_namespace(
+            "folds", valid_type=orm.Dict, help="The reference moduli, split so that a fit can omit some."
+        )
+        spec.inputs.validator = _validate_inputs
+        spec.outline(*cls.stage(cls.request_crystals), cls.calibrate)
+        for name in ("predictions", "validation", "calibration"):
+            spec.output(name, valid_type=orm.Dict)
+
+    @classmethod
+    def get_builder_from_protocol(
+        cls,
+        code: orm.AbstractCode | str | None = None,
+        model: str | ModelSpec | None = None,
+        reference: str | Path | None = None,
+        *,
+        limit: int | None = None,
+        seed: int = 0,
+        protocol: str = "default",
+        overrides: Mapping[str, Any] | None = None,
+        **execution: Any,
+    ) -> Any:
+        """A ready builder. `reference` defaults to de Jong's crystals; `limit` draws that many at random."""
+        task, everything, random = (
+            elastic_task(protocol, overrides),
+            read_reference(reference),
+            np.random.default_rng(seed),
+        )
+        chosen = {f"crystal_{n:05d}": everything[n] for n in sorted(random.permutation(len(everything))[:limit])}
+        if not LEAST_CRYSTALS <= len(chosen) <= MOST_CRYSTALS:
+            raise InputError(f"a calibration takes {LEAST_CRYSTALS} to {MOST_CRYSTALS} crystals, not {len(chosen)}")
+        # Crystals of the same elements share a fold, or a polymorph would give its neighbour's answer away.
+        systems = {label: " ".join(sorted(each.atoms.symbols.species())) for label, each in chosen.items()}
+        if len(set(systems.values())) < _FOLDS:
+            raise InputError(f"cross-validation needs crystals from at least {_FOLDS} chemical systems")
+        places = {system: n % _FOLDS for n, system in enumerate(random.permutation(sorted(set(systems.values()))))}
+        folds: list[dict[str, Any]] = [{} for _ in range(_FOLDS)]
+        for label, each in chosen.items():
+            formula = each.atoms.get_chemical_formula("metal")
+            folds[places[systems[label]]][label] = {
+                "name": each.name,
+                "formula": formula,
+                "k_vrh": each.k_vrh,
+                "g_vrh": each.g_vrh,
+            }
+
+        inputs = {"model": ModelData.get(resolve_single(model)), "task": task}
+        builder = cls.execution_builder(code, **execution)
+        builder.update(inputs, structures={label: to_node(each.atoms) for label, each in chosen.items()})
+        builder.folds = {f"fold_{n}": orm.Dict({"crystals": fold}) for n, fold in enumerate(folds)}
+        return builder
+
+    def calibrate(self) -> ExitCode | None:
+        results, reasons = self.gather()
+        if not results:
+            return self.fail(reasons)
+        predictions, folds = collect_crystals(self.inputs.task, orm.Dict(reasons), **results), dict(self.inputs.folds)
+        crystals = predictions["crystals"]
+        sizes = [len(usable(crystals, fold)) for fold in folds.values()]
+        if sum(sizes) < LEAST_CRYSTALS * 2 // 3 or np.count_nonzero(sizes) < 3:
+            reason = f"only {sum(sizes)} crystals gave a stable tensor ({len(reasons)} failed), too few to calibrate on"
+            return self.exit_codes.ERROR_CASES_FAILED.format(reason=reason)
+        fits = {name: fit_calibration(predictions, **{k: v for k, v in folds.items() if k != name}) for name in folds}
+        self.out("predictions", predictions)
+        self.out("validation", cross_validate(predictions, fits=fits, folds=folds))
+        self.out("calibration", fit_calibration(predictions, **folds))
+        return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=f"{len(reasons)} crystals") if reasons else None

@@ -1,0 +1,21 @@
+"""verdi run workchains/elastic.py OUT MODEL FILE...
+
+Elastic tensors of the crystals in the files.
+"""
+
+import sys
+
+from aiida.plugins import WorkflowFactory
+
+from aiida_lupine import launch
+from aiida_lupine.queries.workflows import workflow_results
+from aiida_lupine.reports import write_report
+
+out, model, *files = sys.argv[1:]
+workflow = launch.run(WorkflowFactory("lupine.elastic").get_builder_from_protocol(model=model, structures=files))
+result = workflow_results(workflow)
+write_report(result, out)
+
+print(workflow.uuid)
+for entry in result["structures"]:
+    print(entry["source"], entry.get("reason") or f"K {entry['k_vrh']:.1f}, G {entry['g_vrh']:.1f} GPa")
