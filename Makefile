@@ -3,13 +3,18 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: benchmark test lint timings install
+.PHONY: benchmark test test-cluster lint timings install
 
 benchmark: install
 	$(BIN)/aiida-lupine benchmark --models auto --out results
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# Needs Debian and root.
+test-cluster: install
+	tests/cluster/install.sh
+	$(BIN)/pytest -s tests/cluster
 
 lint: install
 	$(BIN)/ruff check .

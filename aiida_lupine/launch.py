@@ -3,64 +3,113 @@
 import asyncio
 import logging
 import signal
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from aiida import engine, orm
 from aiida.common import ConfigurationError
 from aiida.engine.daemon import execmanager
+from aiida.engine.runners import Runner
 from aiida.manage import get_manager
+from plumpy import run_with_portal
 
 from aiida_lupine.errors import InputError
-from aiida_lupine.queries.progress import active_jobs
 from aiida_lupine.workchains.restart import STOP_EXTRA
 
 LOGGER = logging.getLogger("aiida_lupine")
 _POLL_SECONDS = 0.1
 _WATCH_SECONDS = 0.5
+_PAUSE_SECONDS = 60
+
+Watcher = Callable[[Any], None]
 
 
-def run(builder: Any, watch: Callable[[orm.WorkChainNode], None] | None = None) -> orm.WorkChainNode:
-    """Run to the end and return the node. `watch` is called twice a second.
+class _Foreground(Runner):
+    """Keeps its processes at hand: with no broker, nothing else can resume or kill a paused one."""
 
-    Unlike `aiida.engine.run`, this does not wait for the profile's poll interval, writes no checkpoints, and on
-    Ctrl-C cancels the jobs but still stores the cases that they had finished.
+    def __init__(self) -> None:
+        super().__init__(poll_interval=_POLL_SECONDS)
+        self.processes: dict[int, Any] = {}
+        self.stopping = False
+        self._paused_since: dict[int, float] = {}
+        self._cancelled: set[int] = set()
+
+    def instantiate_process(self, process: Any, **inputs: Any) -> Any:
+        instance = super().instantiate_process(process, **inputs)
+        self.processes[instance.pid] = instance
+        return instance
+
+    def interrupt(self, *_: Any) -> None:
+        if self.stopping:
+            raise KeyboardInterrupt
+        self.stopping = True
+
+    async def supervise(self, root: orm.ProcessNode, watch: Watcher | None) -> None:
+        while True:
+            self.processes = {pk: process for pk, process in self.processes.items() if not process.has_terminated()}
+            if self.stopping and not root.base.extras.get(STOP_EXTRA, False):
+                LOGGER.info("Stopping, and storing the finished cases. Press Ctrl-C again to quit at once.")
+                root.base.extras.set(STOP_EXTRA, True)
+            if watch:
+                watch(root)
+            for process in list(self.processes.values()):
+                if isinstance(process, engine.CalcJob):
+                    await (self._stop(process) if self.stopping else self._resume(process))
+            await asyncio.sleep(_WATCH_SECONDS)
+
+    async def _resume(self, job: Any) -> None:
+        """AiiDA pauses a job whose computer it cannot reach."""
+        if job.paused and time.monotonic() > self._paused_since.setdefault(job.pid, time.monotonic()) + _PAUSE_SECONDS:
+            del self._paused_since[job.pid]
+            job.play()
+
+    async def _stop(self, job: Any) -> None:
+        """Cancel at the scheduler, not in AiiDA, so that the job's files are still retrieved and parsed."""
+        if job.paused:
+            job.kill("stopped while paused")
+        elif job.pid not in self._cancelled and job.node.get_job_id():
+            self._cancelled.add(job.pid)
+            try:
+                async with self.transport.request_transport(job.node.get_authinfo()) as request:
+                    await run_with_portal(execmanager.kill_calculation, job.node, await request)
+            except Exception as error:  # It may have ended by itself; if not, it runs on and is retrieved later.
+                LOGGER.debug(f"could not cancel job {job.pid}: {error}")
+
+
+@contextmanager
+def without_broker() -> Iterator[None]:
+    """The SSH transport asks for AiiDA's global runner, which would wait for a broker that runs only with the daemon."""
+    manager = get_manager()
+    has_broker = manager.get_runner(communicator=None).communicator is not None
+    try:
+        yield
+    finally:
+        if not has_broker:
+            manager.reset_runner()
+
+
+@without_broker()
+def run(builder: Any, watch: Watcher | None = None) -> Any:
+    """Run to the end and return the node. `watch` is called with it twice a second.
+
+    Unlike `aiida.engine.run`, this does not wait for the profile's poll interval, writes no checkpoints, retries paused
+    jobs, and on Ctrl-C cancels the jobs but still stores the cases that they had finished.
     """
     logging.getLogger("plumpy.processes").addFilter(_is_not_about_checkpoints)
-    runner = get_manager().create_runner(with_persistence=False, communicator=None, poll_interval=_POLL_SECONDS)
+    runner = _Foreground()
     try:
         process = runner.instantiate_process(builder)
     except ValueError as error:
         raise InputError(str(error)) from None
-    interrupted = False
-
-    def interrupt(*_: Any) -> None:
-        nonlocal interrupted
-        if interrupted:
-            raise KeyboardInterrupt
-        interrupted = True
-
-    async def supervise() -> None:
-        cancelled: set[int] = set()
-        while True:
-            if interrupted:
-                if not process.node.base.extras.get(STOP_EXTRA, False):
-                    LOGGER.info("Stopping, and storing the finished cases. Press Ctrl-C again to quit at once.")
-                    process.node.base.extras.set(STOP_EXTRA, True)
-                for job in active_jobs(process.node):
-                    if job.get_job_id() and job.pk not in cancelled:
-                        cancelled.add(job.pk)
-                        await _cancel(runner, job)
-            if watch:
-                watch(process.node)
-            await asyncio.sleep(_WATCH_SECONDS)
-
-    previous = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
-    supervisor = runner.loop.create_task(supervise())
+    previous = {number: signal.signal(number, runner.interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    supervisor = runner.loop.create_task(runner.supervise(process.node, watch))
     try:
         process.execute()
     finally:
         supervisor.cancel()
+        runner.run_until_complete(asyncio.gather(supervisor, return_exceptions=True))
         for number, handler in previous.items():
             signal.signal(number, handler)
     return process.node
@@ -68,15 +117,6 @@ def run(builder: Any, watch: Callable[[orm.WorkChainNode], None] | None = None) 
 
 def _is_not_about_checkpoints(record: logging.LogRecord) -> bool:
     return "Disabling persistence" not in str(record.msg)
-
-
-async def _cancel(runner: Any, job: orm.CalcJobNode) -> None:
-    """Cancel at the scheduler, not in AiiDA, so that the job's files are still retrieved."""
-    with runner.transport.request_transport(job.get_authinfo()) as request:
-        try:
-            execmanager.kill_calculation(job, await request)
-        except Exception as error:  # It may have ended by itself; if not, it runs on and is retrieved later.
-            LOGGER.debug(f"could not cancel job {job.pk}: {error}")
 
 
 def submit(builder: Any) -> orm.WorkChainNode:

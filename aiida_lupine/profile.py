@@ -49,32 +49,30 @@ def is_this_machine(computer: orm.Computer) -> bool:
     return (computer.transport_type, computer.scheduler_type) == ("core.local", "core.direct")
 
 
-def load_code(label: str) -> orm.AbstractCode:
+def load_code(label: str | orm.AbstractCode) -> orm.AbstractCode:
     try:
-        code = orm.load_code(label)
+        code = orm.load_code(label) if isinstance(label, str) else label
     except (NotExistent, MultipleObjectsError, ValueError):
-        known = ", ".join(code.full_label for code in orm.QueryBuilder().append(ShellCode).all(flat=True))
+        known = ", ".join(code.full_label for code in orm.QueryBuilder().append(orm.AbstractCode).all(flat=True))
         raise InputError(f"there is no single code {label}; the codes are: {known or 'none'}") from None
-    if not code.computer.is_configured:
-        raise InputError(f"computer {code.computer.label} is not configured; see `verdi computer configure --help`")
+    check_configured(code.computer)
     return code
+
+
+def check_configured(computer: orm.Computer) -> None:
+    if not computer.is_configured:
+        raise InputError(f"computer {computer.label} is not configured; see `verdi computer configure --help`")
 
 
 def local_code() -> orm.AbstractCode:
     """The Code for the running Python on this machine, registered on first use."""
-    return find_code(_local_computer(), sys.executable) or register_code(_local_computer(), sys.executable)
-
-
-def find_code(computer: orm.Computer, python: str) -> orm.AbstractCode | None:
-    filters = {"dbcomputer_id": computer.pk, "label": {"like": f"{CODE_LABEL}%"}}
-    codes = orm.QueryBuilder().append(ShellCode, filters=filters).all(flat=True)
-    return next((code for code in codes if str(code.filepath_executable) == python), None)
-
-
-def register_code(computer: orm.Computer, python: str) -> orm.AbstractCode:
-    taken = orm.QueryBuilder().append(orm.AbstractCode, filters={"dbcomputer_id": computer.pk}, project="label")
-    label = _free_label(CODE_LABEL, taken.all(flat=True))
-    code = ShellCode(computer=computer, filepath_executable=python, label=label, with_mpi=False).store()
+    computer = _local_computer()
+    codes = orm.QueryBuilder().append(orm.AbstractCode, filters={"dbcomputer_id": computer.pk}).all(flat=True)
+    for code in codes:
+        if isinstance(code, ShellCode) and (str(code.filepath_executable), code.prepend_text) == (sys.executable, ""):
+            return code
+    label = _free_label(CODE_LABEL, [code.label for code in codes])
+    code = ShellCode(computer=computer, filepath_executable=sys.executable, label=label, with_mpi=False).store()
     LOGGER.info(f"Registered the worker as {code.full_label}.")
     return code
 

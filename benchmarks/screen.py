@@ -22,7 +22,7 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 profile.load_profile()
 screen = load_workflow(sys.argv[1], SCREEN_KINDS)
 surrogate = load_surrogate(screen)
-elements, random = surrogate.elements, np.random.default_rng(2027)
+elements, random = surrogate.elements, np.random.default_rng(101)
 
 
 def relaxed(compositions):

@@ -250,3 +250,16 @@ def test_the_example_scripts(computed, shell, count_jobs, tensornet, tmp_path):
     assert error in first
     assert error in second
     assert count_jobs() == before
+
+
+def test_the_deployable_arm_ignores_the_scored_elements_target(imported, benchmark, published, tmp_path):
+    targets = json.loads(SHIPPED_TARGETS.read_text())
+    targets["elements"]["Cu"]["TPBE_0K"] = [300, 100, 10]
+    (tmp_path / "targets.json").write_text(json.dumps(targets))
+    changed, _ = benchmark("--predictions", published, "--targets", tmp_path / "targets.json")
+    before, after = (row_of(result, arms.DEPLOYABLE, "Cu") for result in (imported, changed))
+    assert [after[key] for key in ("c11", "c12", "c44", "sigma")] == [
+        before[key] for key in ("c11", "c12", "c44", "sigma")
+    ]
+    assert row_of(changed, arms.DEPLOYABLE, "Ni")["sigma"] != row_of(imported, arms.DEPLOYABLE, "Ni")["sigma"]
+    assert not imported["arms"][arms.DEPLOYABLE]["uses_held_out_reference"]

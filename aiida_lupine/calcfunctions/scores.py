@@ -95,20 +95,8 @@ def cost_ledger(scores: orm.Dict, **jobs: orm.Dict) -> orm.Dict:
         }
         for arm, rows in scores["rows"].items()
     }
-    names = {
-        "raw": arms.RAW,
-        "corrected": arms.CORRECTED,
-        "ref": arms.SUPERCELL,
-        "ensemble": arms.ENSEMBLE,
-        "scalar_bulk": arms.SCALAR_BULK,
-    }
-
-    def ratio(costly: str, cheap: str) -> float:
-        return costs[names[costly]]["core_hours"] / costs[names[cheap]]["core_hours"]
-
-    # The preprint's file names a saving `cheap_vs_costly` and an overhead `costly_vs_raw`.
-    ratios = {f"{cheap}_vs_{c}": ratio(c, cheap) for cheap in ("corrected", "scalar_bulk") for c in ("ref", "ensemble")}
-    ratios |= {f"{costly}_vs_raw": ratio(costly, "raw") for costly in ("ref", "ensemble")}
+    hours = {arm: cost["core_hours"] for arm, cost in costs.items()}
+    ratios = {name: hours[costly] / hours[cheap] for name, (costly, cheap) in arms.COST_RATIOS.items()}
     times = {key: sum(job[key] for job in jobs.values()) for key in ("startup_seconds", "job_seconds")}
     return orm.Dict({"arms": costs, "cost_ratios": ratios, "jobs": {"n_jobs": len(jobs), **times}})
 

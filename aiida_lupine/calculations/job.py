@@ -12,6 +12,8 @@ from aiida_lupine.calculations.links import QuickLinks
 from aiida_lupine.calculations.model_data import ModelData
 from aiida_lupine.worker import protocol
 
+DEFAULT_RESOURCES = {"num_machines": 1, "num_mpiprocs_per_machine": 1}
+
 
 def cases_of(inputs: Mapping[str, Any]) -> dict[str, tuple[str, Case]]:
     """Each case of a job by label, with the name of its task."""
@@ -44,7 +46,7 @@ class WorkerJob(ShellJob, QuickLinks):
         spec.inputs["filenames"].default = lambda: orm.Dict({"weights": protocol.WEIGHTS_FOLDER})
         options = spec.inputs["metadata"]["options"]
         options["parser_name"].default = "lupine.worker"
-        options["resources"].default = {"num_machines": 1, "num_mpiprocs_per_machine": 1}
+        options["resources"].default = DEFAULT_RESOURCES
         options["use_symlinks"].default = True
         spec.output("summary", valid_type=orm.Dict, required=False, help="Versions, checksum and times.")
         spec.output_namespace("results", dynamic=True, required=False, help="One node for each case that ended.")

@@ -1,16 +1,15 @@
 """Scheduler resources in plain words, as `metadata.options`."""
 
 import re
+import shlex
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from aiida_lupine.errors import InputError
+from aiida_lupine.calculations.job import DEFAULT_RESOURCES, WorkerJob
 
 
-def _name(value: str, what: str) -> str:
-    """Schedulers' directives cannot be quoted, so a name must be harmless as it stands."""
-    if not re.fullmatch(r"\w[\w.@+,:/-]*", value):
-        raise InputError(f"{what} {value!r} may hold only letters, digits and . _ - + , : / @")
-    return value
+def module_loads(modules: Sequence[str]) -> str:
+    return "\n".join(f"module load {shlex.quote(module)}" for module in modules)
 
 
 def job_options(
@@ -19,13 +18,30 @@ def job_options(
     memory: int | None = None,
     queue: str | None = None,
     account: str | None = None,
+    gpus: int | None = None,
+    modules: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """The `options` of a builder. `walltime` is in seconds and `memory` in MB, both per job."""
+    """The `options` of a builder. `walltime` is in seconds and `memory` in MB, both per job; `gpus` is for SLURM."""
     options = {
-        "resources": cores and {"num_machines": 1, "num_mpiprocs_per_machine": 1, "num_cores_per_mpiproc": cores},
+        "resources": cores and DEFAULT_RESOURCES | {"num_cores_per_mpiproc": cores},
         "max_wallclock_seconds": walltime,
         "max_memory_kb": memory and memory * 1024,
-        "queue_name": queue and _name(queue, "queue"),
-        "account": account and _name(account, "account"),
+        "queue_name": queue,
+        "account": account,
+        "custom_scheduler_commands": gpus and f"#SBATCH --gres=gpu:{int(gpus)}",
+        "prepend_text": module_loads(modules),
     }
     return {key: value for key, value in options.items() if value}
+
+
+def options_fault(options: Mapping[str, Any], scheduler: str | None = None) -> str | None:
+    """What is wrong with a job's options, also where they did not come from `job_options`."""
+    if unknown := set(options) - set(WorkerJob.spec().inputs["metadata"]["options"]):
+        return f"unknown job options: {', '.join(sorted(unknown))}"
+    for key in ("queue_name", "account", "qos"):
+        # Schedulers' directives cannot be quoted, so a name must be harmless as it stands.
+        if key in options and not re.fullmatch(r"\w[\w.@+,:/-]*", str(options[key])):
+            return f"{key} {options[key]!r} may hold only letters, digits and . _ - + , : / @"
+    if "#SBATCH" in options.get("custom_scheduler_commands", "") and scheduler is not None and "slurm" not in scheduler:
+        return f"GPUs are requested in SLURM's words, and the scheduler is {scheduler}; use --device cuda, or `options`"
+    return None

@@ -4,7 +4,7 @@ import functools
 import logging
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,36 +61,58 @@ def command(computes: bool = False) -> Callable[[Callable[..., None]], click.Com
     return decorate
 
 
-_EXECUTION_OPTIONS = (
-    click.option("--code", metavar="LABEL@COMPUTER", help="Where the jobs run; by default on this machine."),
+_RESOURCE_OPTIONS = (
+    click.option("--cores", type=POSITIVE, help="Cores per job.  [default: 1]"),
+    click.option("--gpus", type=POSITIVE, help="GPUs per job, on SLURM. It implies --device cuda."),
+    click.option("--walltime", type=POSITIVE, metavar="SECONDS", help="Time limit per job."),
+    click.option("--memory", type=POSITIVE, metavar="MB", help="Memory limit per job."),
+    click.option("--queue", help="The scheduler's queue or partition."),
+    click.option("--account", help="The account to charge."),
+    click.option("--module", "modules", multiple=True, help="`module load` this first; may be repeated."),
+)
+_WORKFLOW_OPTIONS = (
+    click.option(
+        "--code",
+        multiple=True,
+        metavar="[MODEL=]LABEL@COMPUTER",
+        help="Where the jobs run, by default on this machine; with MODEL=, that model's jobs only.",
+    ),
     click.option("--submit", is_flag=True, help="Hand the workflow to the daemon and print its UUID."),
     click.option("--cases-per-job", type=POSITIVE, help="By default cases are packed by estimated cost."),
     click.option("--max-jobs", type=POSITIVE, help="Jobs in flight: by default the cores here, or 8 on a cluster."),
-    click.option("--cores", type=POSITIVE, help="Cores per job.  [default: 1]"),
-    click.option("--walltime", type=POSITIVE, metavar="SECONDS", help="Time limit per job."),
-    click.option("--memory", type=POSITIVE, metavar="MB", help="Memory limit per job."),
     click.option("--device", type=click.Choice(["cpu", "cuda"]), help="Where the model runs.  [default: cpu]"),
-    click.option("--queue", help="The scheduler's queue or partition."),
-    click.option("--account", help="The account to charge."),
 )
 
 
-def execution_options(function: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that say where to run. The command gets `submit`, and the builders' arguments as `execution`."""
+def _with_options(function: Callable[..., None], options: Sequence[Any]) -> Callable[..., None]:
+    return functools.reduce(lambda decorated, option: option(decorated), reversed(options), function)
+
+
+def resource_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the scheduler's resources. The command gets them as `resources`, the arguments of `job_options`."""
 
     @functools.wraps(function)
     def wrapper(**arguments: Any) -> None:
+        names = ("cores", "gpus", "walltime", "memory", "queue", "account", "modules")
+        resources = {name: arguments.pop(name) for name in names}
+        function(resources=resources, **arguments)
+
+    return _with_options(wrapper, _RESOURCE_OPTIONS)
+
+
+def execution_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add all that says where to run. The command gets `submit`, and the builders' arguments as `execution`."""
+
+    @functools.wraps(function)
+    def wrapper(code: tuple[str, ...], device: str | None, resources: dict[str, Any], **arguments: Any) -> None:
         from aiida_lupine.calculations.options import job_options
 
-        options = job_options(
-            **{name: arguments.pop(name) for name in ("cores", "walltime", "memory", "queue", "account")}
-        )
-        execution = {name: arguments.pop(name) for name in ("code", "cases_per_job", "max_jobs", "device")}
-        function(execution=execution | {"options": options or None}, **arguments)
+        codes = dict(each.rpartition("=")[::2] for each in code)
+        execution = {name: arguments.pop(name) for name in ("cases_per_job", "max_jobs")}
+        execution |= {"code": codes.pop("", None), "codes": codes, "options": job_options(**resources) or None}
+        function(execution=execution | {"device": device or ("cuda" if resources["gpus"] else None)}, **arguments)
 
-    for option in reversed(_EXECUTION_OPTIONS):
-        wrapper = option(wrapper)
-    return wrapper
+    return _with_options(resource_options(wrapper), _WORKFLOW_OPTIONS)
 
 
 def run_workflow(builder: Any, submit: bool, out: Path | None) -> dict[str, Any]:
@@ -102,7 +124,11 @@ def run_workflow(builder: Any, submit: bool, out: Path | None) -> dict[str, Any]
     if submit:
         node = launch.submit(builder)
         click.echo(node.uuid)
-        click.echo(f"Submitted. When it has ended: aiida-lupine report {node.pk} --out {out or 'DIR'}", err=True)
+        click.echo(
+            f"Submitted. Follow it with `aiida-lupine status {node.pk}`; then: aiida-lupine report {node.pk} "
+            f"--out {out or 'DIR'}",
+            err=True,
+        )
         raise SystemExit(0)
     if out is not None:  # Find out now, not after the run.
         out.mkdir(parents=True, exist_ok=True)

@@ -5,15 +5,43 @@ from typing import Any
 
 import click
 
-from aiida_lupine.cli.common import FILE, command, execution_options, out_option, run_workflow
+from aiida_lupine.cli.common import FILE, command, execution_options, out_option, resource_options, run_workflow
+from aiida_lupine.errors import InputError
 
 
 @command(computes=True)
-def setup() -> None:
-    """Make the embedded profile, if there is no profile, and register the worker on this machine."""
+@click.option("--computer", metavar="LABEL", help="A computer that you have set up and configured with verdi.")
+@click.option("--python", metavar="PATH", help="The Python there that has aiida-lupine.")
+@click.option("--container", metavar="IMAGE", help="Run that Python inside this Apptainer image.")
+@click.option("--label", default="lupine-worker", show_default=True, help="The Code's label.")
+@resource_options
+def setup(
+    computer: str | None, python: str | None, container: str | None, label: str, resources: dict[str, Any]
+) -> None:
+    """Make the embedded profile if there is none, or register and test the worker on a computer.
+
+    Modules are stored with the Code. The other resources are for the test job only.
+    """
+    from aiida_lupine import computers
+    from aiida_lupine.calculations.options import job_options, options_fault
+    from aiida_lupine.cli.display import progress_display
     from aiida_lupine.profile import local_code
 
-    click.echo(local_code().full_label)
+    if (computer is None) != (python is None and container is None):
+        raise InputError("--computer goes with --python or --container")
+    if computer is None:
+        click.echo(local_code().full_label)
+        return
+    target, modules, gpus = computers.load_computer(computer), resources.pop("modules"), bool(resources["gpus"])
+    options = job_options(**resources)
+    if fault := options_fault(options, target.scheduler_type):
+        raise InputError(fault)
+    code = computers.register_worker(target, python or "python3", label, modules, container, gpus)
+    click.echo(f"Sending a test job to {code.full_label}.", err=True)
+    with progress_display() as watch:
+        found = computers.check_worker(code, options, gpus, watch)
+    click.echo(f"It works: {found}.", err=True)
+    click.echo(code.full_label)
 
 
 @command(computes=True)

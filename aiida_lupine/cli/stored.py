@@ -10,6 +10,14 @@ from aiida_lupine.errors import InputError
 _FAULTS_SHOWN = 10
 
 
+def _show_check(name: str, faults: list[str]) -> None:
+    click.echo(f"{'FAIL' if faults else 'ok  '}  {name}")
+    for fault in faults[:_FAULTS_SHOWN]:
+        click.echo(f"        {fault}")
+    if len(faults) > _FAULTS_SHOWN:
+        click.echo(f"        and {len(faults) - _FAULTS_SHOWN} more")
+
+
 @command()
 @click.argument("identifier", metavar="ID")
 @out_option
@@ -43,11 +51,7 @@ def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> Non
         click.echo(f"Wrote {to}.", err=True)
     checks = audit_workflow(identifier, content)
     for name, faults in checks.items():
-        click.echo(f"{'FAIL' if faults else 'ok  '}  {name}")
-        for fault in faults[:_FAULTS_SHOWN]:
-            click.echo(f"        {fault}")
-        if len(faults) > _FAULTS_SHOWN:
-            click.echo(f"        and {len(faults) - _FAULTS_SHOWN} more")
+        _show_check(name, faults)
     if any(checks.values()):
         raise SystemExit(1)
 
@@ -77,4 +81,30 @@ def results(element: str | None, model: str | None, arm: str | None, alloys: boo
         show_table(rows)
 
 
-COMMANDS = (report, audit, results)
+@command()
+@click.argument("identifier", metavar="ID")
+def status(identifier: str) -> None:
+    """Show how far a workflow has come, and why any of its jobs is paused."""
+    from aiida_lupine.queries.graph import load
+    from aiida_lupine.queries.progress import describe_state
+
+    click.echo("\n".join(describe_state(load(identifier))))
+
+
+@click.command()
+@click.argument("file", type=FILE)
+def verify(file: Path) -> None:
+    """Check a result file's schema and internal consistency. This needs no profile."""
+    from aiida_lupine.readers.text import parse_json, read_text
+    from aiida_lupine.reports.verify import verify as find_faults
+
+    try:
+        faults = find_faults(parse_json(read_text(file), file))
+    except InputError as error:
+        raise click.ClickException(str(error)) from None
+    _show_check(f"{file} follows its schema, and its numbers agree", faults)
+    if faults:
+        raise SystemExit(1)
+
+
+COMMANDS = (status, report, audit, verify, results)

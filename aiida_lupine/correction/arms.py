@@ -33,3 +33,13 @@ ARMS = {
     SHIFT_ONLY: Arm("", "raw + shift, with no fit", RAW, True),
     DEPLOYABLE: Arm("", "raw, corrected from its own value alone", RAW, False),
 }
+
+# As (costlier arm, cheaper arm). The preprint's file names a saving `cheap_vs_costly`, and an overhead `costly_vs_raw`.
+COST_RATIOS = {
+    "corrected_vs_ref": (SUPERCELL, CORRECTED),
+    "corrected_vs_ensemble": (ENSEMBLE, CORRECTED),
+    "scalar_bulk_vs_ref": (SUPERCELL, SCALAR_BULK),
+    "scalar_bulk_vs_ensemble": (ENSEMBLE, SCALAR_BULK),
+    "ref_vs_raw": (SUPERCELL, RAW),
+    "ensemble_vs_raw": (ENSEMBLE, RAW),
+}

@@ -1,5 +1,6 @@
 """From what the user typed to a model's weights and checksum, without importing torch."""
 
+import functools
 import hashlib
 import importlib.util
 import json
@@ -160,6 +161,7 @@ def _package_model(name: str) -> ModelSpec:
     )
 
 
+@functools.cache
 def _look_up_in_matcalc(name: str) -> dict[str, str]:
     # In another process, since matcalc imports torch.
     command = [sys.executable, "-m", "aiida_lupine.potentials.registry", name]

@@ -108,7 +108,7 @@ def check_folds(workflow: orm.WorkChainNode, result: dict[str, Any]) -> Iterator
             if (
                 isinstance(node, orm.Dict)
                 and node.pk != predictions.pk
-                and own & set(node.base.attributes.get("crystals", ()))
+                and own & set(node.base.attributes.get("crystals", []))
             ):
                 yield f"the fit for {name} ({fit.uuid}) descends from its own reference values ({node.uuid})"
 

@@ -36,7 +36,7 @@ def load_workflow(identifier: str | int | orm.Node, kinds: Collection[str]) -> o
     if workflow_kind(node) not in kinds:
         raise InputError(f"node {node.pk} is not a run of {' or '.join(f'lupine.{kind}' for kind in kinds)}")
     if not node.is_terminated:
-        raise InputError(f"workflow {node.pk} has not ended; `verdi process status {node.pk}` shows where it is")
+        raise InputError(f"workflow {node.pk} has not ended; `aiida-lupine status {node.pk}` shows where it is")
     if node.exit_status not in (0, 401):
         cause = node.exit_message or f"it was {node.process_state.value}; see `verdi process report {node.pk}`"
         raise InputError(f"workflow {node.pk} has no results: {cause}")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from aiida import orm
 
+from aiida_lupine.errors import InputError
 from aiida_lupine.profile import is_this_machine
 from aiida_lupine.workchains.base import STAGE_EXTRA
 from aiida_lupine.workchains.restart import DONE_EXTRA
@@ -45,8 +46,28 @@ def progress(workflow: orm.WorkChainNode) -> Progress:
     )
     jobs = active_jobs(workflow)
     done = sum(count or 0 for count in query.all(flat=True)) + sum(map(_saved_cases, jobs))
-    paused = [f"job {job.pk} is paused: {job.process_status}" for job in jobs if job.paused]
+    paused = [f"job {job.pk} is paused: {_why_paused(job)}" for job in jobs if job.paused]
     return Progress(stage["name"], min(done, stage["cases"]), stage["cases"], paused)
+
+
+def describe_state(workflow: orm.Node) -> list[str]:
+    if not isinstance(workflow, orm.ProcessNode):
+        raise InputError(f"node {workflow.pk} is not a workflow")
+    if workflow.is_terminated:
+        return [": ".join(filter(None, [workflow.process_state.value, workflow.exit_message]))]
+    now = progress(workflow)
+    mend = ["When the cause is mended, `verdi process play --all` resumes them."] if now.paused else []
+    return [f"{now.stage}: {now.done} of {now.total} cases", *now.paused, *mend]
+
+
+def _why_paused(job: orm.CalcJobNode) -> str:
+    """AiiDA's status names only the step that failed; the cause is the last line of the job's last error."""
+    errors = [
+        log.message.strip()
+        for log in orm.Log.collection.get_logs_for(job, order_by=[{"time": "asc"}])
+        if log.levelname == "ERROR"
+    ]
+    return f"{job.process_status} ({errors[-1].splitlines()[-1]})" if errors else str(job.process_status)
 
 
 def _saved_cases(job: orm.CalcJobNode) -> int:

@@ -1,5 +1,6 @@
 """What every workflow shares: reusing stored cases, sending weights, and running the rest in lanes."""
 
+import hashlib
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -9,12 +10,13 @@ from aiida.calculations.transfer import TransferCalculation
 from aiida.engine import ExitCode, WorkChain, append_
 
 from aiida_lupine.calculations.cases import FAILURE_LABEL, Case, find_results
-from aiida_lupine.calculations.job import WorkerJob, cores_of
+from aiida_lupine.calculations.job import cores_of
 from aiida_lupine.calculations.links import QuickLinks
 from aiida_lupine.calculations.model_data import ModelData
+from aiida_lupine.calculations.options import options_fault
 from aiida_lupine.calculations.packing import LONGEST_JOB_SECONDS, pack
 from aiida_lupine.errors import InputError
-from aiida_lupine.potentials.names import MATGL_FILES
+from aiida_lupine.potentials.names import MATGL_FILES, ModelSpec, resolve_model
 from aiida_lupine.profile import is_this_machine, load_code, local_code
 from aiida_lupine.workchains.restart import RestartWorkChain, stop_requested
 
@@ -35,8 +37,11 @@ def _validate_device(value: orm.Str, _: Any) -> str | None:
 
 
 def _validate_options(value: orm.Dict | None, _: Any) -> str | None:
-    unknown = set(value.keys() if value else ()) - set(WorkerJob.spec().inputs["metadata"]["options"])
-    return f"unknown job options: {', '.join(sorted(unknown))}" if unknown else None
+    return None if value is None else options_fault(value.get_dict())
+
+
+def _code_label(model: ModelSpec) -> str:
+    return f"model_{hashlib.sha256(model.fingerprint.encode()).hexdigest()[:12]}"
 
 
 class CaseWorkChain(WorkChain, QuickLinks):
@@ -52,6 +57,7 @@ class CaseWorkChain(WorkChain, QuickLinks):
             )
 
         spec.input("code", valid_type=orm.AbstractCode, required=False, help="A Python that has the worker.")
+        spec.input_namespace("codes", valid_type=orm.AbstractCode, required=False, help="For models that need another.")
         optional("options", orm.Dict, _validate_options, "`metadata.options` of every job.")
         optional("cases_per_job", orm.Int, _validate_positive, "By default cases are packed by estimated cost.")
         optional("max_jobs", orm.Int, _validate_positive, "Jobs in flight: by default the cores here, or 8 elsewhere.")
@@ -62,10 +68,21 @@ class CaseWorkChain(WorkChain, QuickLinks):
         spec.exit_code(401, "ERROR_SOME_CASES_FAILED", message="there are results, but none for {names}")
 
     @classmethod
-    def execution_builder(cls, code: orm.AbstractCode | str | None = None, **execution: Any) -> Any:
-        """A builder with the inputs that say where and how to run. With no code, this machine's is used."""
+    def execution_builder(
+        cls,
+        code: orm.AbstractCode | str | None = None,
+        codes: Mapping[str, orm.AbstractCode | str] | None = None,
+        **execution: Any,
+    ) -> Any:
+        """A builder with the inputs that say where and how to run. With no code, this machine's is used.
+
+        `codes` gives a model, by name, a Code of its own.
+        """
         builder = cls.get_builder()
-        builder.code = load_code(code) if isinstance(code, str) else code or local_code()
+        builder.code = local_code() if code is None else load_code(code)
+        builder.codes = {_code_label(resolve_model(name)): load_code(own) for name, own in (codes or {}).items()}
+        if fault := options_fault(execution.get("options") or {}, builder.code.computer.scheduler_type):
+            raise InputError(fault)
         for name, value in execution.items():
             if name not in CaseWorkChain.spec().inputs:
                 raise InputError(f"unknown argument `{name}`")
@@ -80,7 +97,10 @@ class CaseWorkChain(WorkChain, QuickLinks):
         """Plan the named cases that the graph does not hold yet, and send the weights that they need."""
         cases = {name: Case(*each, self.setting("device", "cpu")) for name, each in requests.items()}
         self.ctx.keys_by_name = {name: case.key for name, case in cases.items()}
-        stored = find_results(self.ctx.keys_by_name.values())
+        models = {case.model.uuid: case.model for case in cases.values()}
+        unchecked = [uuid for uuid, model in models.items() if model.spec.sha256 is None]
+        self.ctx.unchecked = [[case.key for case in cases.values() if case.model.uuid == uuid] for uuid in unchecked]
+        stored = self._current_results()
         pending = list({case.key: case for case in reversed(cases.values()) if case.key not in stored}.values())[::-1]
         self.report(f"{stage}: {len(pending)} cases to compute, {len(stored)} reused")
         earlier = max((child.pk for child in self.node.called), default=0)
@@ -115,15 +135,14 @@ class CaseWorkChain(WorkChain, QuickLinks):
     def gather(self) -> tuple[dict[str, orm.Data], dict[str, str]]:
         """The result of each requested case that has one, and the reason for each that has none."""
         keys = self.ctx.keys_by_name
-        found = find_results(keys.values())
+        found = self._current_results()
         missing = {key for key in keys.values() if key not in found}
-        reasons = {}
+        reasons: dict[str, str] = {}
         for lane in self.ctx.lanes if missing else ():
-            for job in lane.inputs.plan["jobs"]:
-                for case in job["cases"]:
-                    reasons[case["label"].removeprefix("case_")] = (
-                        lane.exit_message or f"process {lane.pk} did not finish"
-                    )
+            labels = [case["label"] for job in lane.inputs.plan["jobs"] for case in job["cases"]]
+            reason = lane.exit_message or f"process {lane.pk} did not finish"
+            reasons |= {label.removeprefix("case_"): reason for label in labels}
+        reasons |= dict.fromkeys(find_results(missing), "the model's weights changed between jobs; run it again")
         for key, node in find_results(missing, FAILURE_LABEL).items():
             if node.ctime > self.node.ctime:
                 reasons[key] = node.base.attributes.get("reason")
@@ -153,7 +172,16 @@ class CaseWorkChain(WorkChain, QuickLinks):
         return request, cls.run_cases, cls.check_stop
 
     def code_for(self, model: ModelData) -> orm.AbstractCode:
-        return self.inputs.code
+        return self.inputs.get("codes", {}).get(_code_label(model.spec), self.inputs.code)
+
+    def _current_results(self) -> dict[str, orm.Data]:
+        """Where only the worker sees a model's weights, results count only if they had those of its newest one."""
+        found = find_results(self.ctx.keys_by_name.values())
+        for keys in self.ctx.unchecked:
+            checksums = {key: found[key].base.attributes.get("model_sha256") for key in keys if key in found}
+            newest = max(checksums, key=lambda key: found[key].ctime, default="")
+            found = {key: node for key, node in found.items() if checksums.get(key) in (None, checksums.get(newest))}
+        return found
 
     def _lane_count(self) -> int:
         if "max_jobs" in self.inputs or not is_this_machine(self.inputs.code.computer):

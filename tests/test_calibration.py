@@ -1,0 +1,204 @@
+"""Elastic campaigns and calibrations on the real engine."""
+
+import csv
+import json
+import shutil
+
+import ase.io
+import jsonschema
+import numpy as np
+import pytest
+from aiida import orm
+from ase.build import bulk
+from ase.constraints import FixAtoms
+from registry_entry import ROOT
+
+from aiida_lupine import launch
+from aiida_lupine.correction.deployable import Correction, compress, expand
+from aiida_lupine.errors import InputError
+from aiida_lupine.queries.workflows import audit_workflow, workflow_results
+from aiida_lupine.readers.reference import read_reference
+from aiida_lupine.reports.schemas import json_schema
+from aiida_lupine.workchains import calibration as calibration_chain
+from aiida_lupine.workchains.elastic import ElasticWorkChain
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    """Sixty small crystals, as a table that names files."""
+    folder = tmp_path_factory.mktemp("reference")
+    small = [each for each in read_reference() if len(each.atoms) <= 4][:60]
+    for each in small:
+        ase.io.write(folder / f"{each.name}.cif", each.atoms)
+    rows = [
+        f"{each.name}.cif;{each.k_vrh:.2f};{each.g_vrh:.2f}".replace(".", ",").replace(",cif", ".cif") for each in small
+    ]
+    (folder / "reference.csv").write_text("\n".join(["File;K_VRH (GPa);G_VRH (GPa)", *rows]))
+    return folder / "reference.csv"
+
+
+@pytest.fixture(scope="module")
+def calibration(cli, tensornet, reference, tmp_path_factory):
+    out = tmp_path_factory.mktemp("calibration")
+    cli("calibrate", "--out", out, "--model", tensornet, "--reference", reference)
+    return json.loads((out / "calibration.json").read_text()), out / "calibration.json"
+
+
+@pytest.fixture
+def files(tmp_path):
+    def write(**crystals):
+        for name, atoms in crystals.items():
+            ase.io.write(tmp_path / f"{name}.extxyz", atoms)
+        return [tmp_path / f"{name}.extxyz" for name in crystals]
+
+    return write
+
+
+def synthetic(count, seed, slope):
+    random = np.random.default_rng(seed)
+    predicted, extra = random.uniform(20, 300, (count, 2)), random.normal(size=count)
+    reference = expand(compress(predicted) + slope * extra[:, None] + 0.1 * random.standard_t(4, (count, 2)))
+    return np.column_stack([np.ones(count), extra]), predicted, reference
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_intervals_hold_on_new_data(seed):
+    candidates = {"none": np.zeros(2), "linear": np.full(2, 10.0)}
+    correction = Correction.fit(*synthetic(800, seed, 0.2), np.arange(800) % 10, candidates)
+    features, predicted, reference = synthetic(4000, seed + 10, 0.2)
+    found = correction.apply(features, predicted)
+    assert correction.operator == "linear"
+    assert ((found["low"] < reference) & (reference < found["high"])).mean() == pytest.approx(0.9, abs=0.03)
+    assert (np.abs(found["value"] - reference) < found["sigma"]).mean() == pytest.approx(0.68, abs=0.04)
+
+
+def test_no_correction_wins_where_none_is_needed():
+    features, predicted, _ = synthetic(100, 0, 0)
+    assert (
+        Correction.fit(
+            features, predicted, predicted, np.arange(100) % 5, {"none": np.zeros(2), "b": np.ones(2)}
+        ).operator
+        == "none"
+    )
+
+
+def test_the_shipped_reference_is_de_jongs(shared):
+    ours, theirs = read_reference(), read_reference(shared / "data" / "dejong2015_1000.json.gz")
+    assert len(ours) == 1000
+    assert ours == theirs
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('[{"species": ["Cu"], "lattice": [[3, 0, 0]], "frac_coords": [[0, 0, 0]]}]', "crystal 1: it needs three rows"),
+        ('{"a": 1}', "must be a list of crystals"),
+        ("file,k_vrh,g_vrh\nabsent.cif,1,2", "line 2: cannot read"),
+        ("file,k_vrh,g_vrh\nCu.extxyz,1.4e11,5e10", "no stable crystal has in GPa"),
+        ("file,k_vrh\nCu.extxyz,140", "no header row"),
+    ],
+)
+def test_a_broken_reference_names_the_cause(content, cause, files, tmp_path):
+    files(Cu=bulk("Cu"))
+    (tmp_path / "reference").write_text(content)
+    with pytest.raises(InputError, match=cause):
+        read_reference(tmp_path / "reference")
+
+
+def test_a_campaign_with_failures_prints_the_rest(cli, tensornet, files, tmp_path):
+    fixed = bulk("Si")
+    fixed.set_constraint(FixAtoms([0, 1]))
+    (tmp_path / "broken.cif").write_text("data_x\nloop_\n")
+    hostile = """=1+1 "a" 'b' $(touch x) <script>"""
+    paths = files(**{hostile: bulk("Si"), "fixed": fixed, "Cs": bulk("Cs", "bcc", 6.2)})
+    done = cli(
+        "elastic", *paths, tmp_path / "broken.cif", "--model", tensornet, "--json", "--out", tmp_path / "out", status=1
+    )
+    free, constrained, caesium, broken = entries = json.loads(done.stdout)
+    assert [entry["status"] for entry in entries] == ["ok", "ok", "failed", "failed"]
+    assert free["elastic_tensor"] == constrained["elastic_tensor"]
+    assert "constraints were ignored" in constrained["notes"][0]
+    assert "constraints were ignored" in done.stderr
+    assert "no neighbour" in caesium["reason"]
+    assert "broken.cif" in broken["reason"]
+    assert orm.load_node(free["uuid"])["k_vrh"] == free["k_vrh"]
+    jsonschema.validate(json.loads((tmp_path / "out" / "elastic_results.json").read_text()), json_schema("elastic"))
+    row = next(csv.DictReader((tmp_path / "out" / "elastic_results.csv").open()))
+    assert (row["source"], float(row["ieee_c44"])) == (str(paths[0]), pytest.approx(51.6, abs=1))
+    assert "<script>" not in (tmp_path / "out" / "report.html").read_text()
+    cli("audit", tmp_path / "out" / "elastic_results.json")
+
+
+def test_nodes_and_groups(cli, tensornet):
+    first, second = (orm.StructureData(ase=bulk(name)).store() for name in ("Cu", "Al"))
+    orm.Group("my crystals").store().add_nodes([first])
+    output = cli(
+        "elastic", "--group", "my crystals", "--node", second.pk, "--model", tensornet, "--clamped", "--json"
+    ).stdout
+    assert [(entry["source"], entry["formula"]) for entry in json.loads(output)] == [
+        (first.uuid, "Cu"),
+        (second.uuid, "Al"),
+    ]
+
+
+def test_a_calibration_is_valid_audited_and_helps(calibration, cli):
+    result, path = calibration
+    jsonschema.validate(result, json_schema("calibration"))
+    assert result["validation"]["mae_reduction"] > 0.1
+    assert all(0.8 <= each["coverage90"] <= 1 for each in result["validation"]["accuracy"].values())
+    assert "none" in result["calibration"]["candidate_errors"]
+    cli("audit", path)
+
+
+def test_a_calibration_applies_by_id_and_by_file(calibration, cli, files):
+    result, path = calibration
+    paths = files(
+        AlNi=bulk("NiAl", "cesiumchloride", 2.88), CeO=bulk("CeO", "rocksalt", 5.0), Mo=bulk("Mo", "fcc", 4.0)
+    )
+    by_id, by_file = (
+        json.loads(cli("elastic", *paths, "--calibration", c, "--json").stdout)
+        for c in (result["provenance"]["workflow_uuid"], path)
+    )
+    assert by_id == by_file
+    usual, foreign, unstable = by_id
+    low, high = usual["calibrated"]["k_interval90"]
+    assert low < 160 < high  # NiAl by DFT
+    assert (foreign["uncertain"], unstable["calibrated"]) == (True, None)
+    assert foreign["leverage"] > 2 * usual["leverage"]
+    assert "calibrated K" in cli("elastic", *paths, "--calibration", path).stdout
+
+
+def test_a_calibration_is_refused_for_other_weights_and_protocols(calibration, refuses, files, m3gnet, tmp_path):
+    (crystal,), path = files(Cu=bulk("Cu")), calibration[1]
+    refuses("is for the weights of", "elastic", crystal, "--calibration", path, "--model", m3gnet)
+    refuses("another protocol: relax_ions", "elastic", crystal, "--calibration", path, "--clamped")
+    damaged = json.loads(path.read_text())
+    damaged["calibration"]["coefficients"].pop()
+    (tmp_path / "damaged.json").write_text(json.dumps(damaged))
+    refuses("is damaged", "elastic", crystal, "--calibration", tmp_path / "damaged.json")
+    refuses("30 to 20000 crystals, not 5", "calibrate", "--out", tmp_path, "--limit", 5)
+    refuses("cannot read", "elastic", tmp_path / "absent.cif")
+
+
+def test_the_same_weights_under_another_name_keep_their_calibration(calibration, shared, tensornet, tmp_path):
+    alias = shutil.copytree(shared / "models" / tensornet, tmp_path / "alias")
+    builder = ElasticWorkChain.get_builder_from_protocol(model=alias, structures=bulk("Cu"), calibration=calibration[1])
+    assert workflow_results(launch.run(builder))["structures"][0]["calibrated"]
+
+
+def test_the_audit_fails_on_a_leaky_fold(calibration, tensornet, reference, monkeypatch):
+    builder = calibration_chain.CalibrationWorkChain.get_builder_from_protocol(model=tensornet, reference=reference)
+    fit = calibration_chain.fit_calibration
+    monkeypatch.setattr(
+        calibration_chain, "fit_calibration", lambda p, **folds: fit(p, **folds | {"fold_0": builder.folds["fold_0"]})
+    )
+    faults = {name: len(found) for name, found in audit_workflow(launch.run(builder)).items() if found}
+    assert faults == {"no fit descends from the fold that it is scored on": 1}
+
+
+def test_the_example_scripts(profile, shell, tensornet, files, tmp_path):
+    output = shell(
+        "verdi", "run", ROOT / "workchains" / "elastic.py", tmp_path, tensornet, *files(Cu=bulk("Cu"))
+    ).stdout
+    assert "K 138." in output
+    assert "coverage90" in shell("verdi", "run", ROOT / "workchains" / "calibration.py", tmp_path, tensornet, 30).stdout
