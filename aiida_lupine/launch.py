@@ -80,7 +80,7 @@ class _Foreground(Runner):
 
 @contextmanager
 def without_broker() -> Iterator[None]:
-    """The SSH transport asks for AiiDA's global runner, which would wait for a broker that runs only with the daemon."""
+    """The SSH transport asks for AiiDA's global runner, which would wait for the daemon's broker."""
     manager = get_manager()
     has_broker = manager.get_runner(communicator=None).communicator is not None
     try:

@@ -25,12 +25,20 @@ def draw(region: Region, random: np.random.Generator, count: int, interior: bool
     )
 
 
+def fresh_checks(system: Mapping[str, Any], count: int, seen: Ints, random: np.random.Generator) -> Ints:
+    """Numbers of atoms that are not among those `seen`, unless the system is so small that too few are left."""
+    sites, known = sites_of(system), set(map(tuple, seen.tolist()))
+    pool = round_to_counts(draw(Region.of(system["elements"]), random, 10 * count), sites)
+    pool = pool[pool.max(axis=1) < sites]
+    fresh = np.array([row for row in dict.fromkeys(map(tuple, pool.tolist())) if row not in known])
+    return (fresh if len(fresh) >= count else pool)[:count]
+
+
 def design(system: Mapping[str, Any], settings: Mapping[str, Any], parameters: int, seed: int) -> dict[str, Ints]:
     """Decorations (element indices) for `labels`, `calibration`, `relaxations` and `checks`, each from its own stream.
 
     Labels are plain random cells, whose scatter in short-range order is what the expansion learns from. Cells that
-    relax are quasirandom, since they stand for the random alloy. No check has a composition that a fit has seen,
-    unless the system is so small that none is left.
+    relax are quasirandom, since they stand for the random alloy.
     """
     elements, interior = system["elements"], settings["interior"]
     region = Region.of(elements, settings["bounds"], fewest=len(elements) if interior else 2)
@@ -48,11 +56,7 @@ def design(system: Mapping[str, Any], settings: Mapping[str, Any], parameters: i
         for name, size in sizes.items()
         if name != "checks"
     }
-    seen = {tuple(row) for each in counts.values() for row in each.tolist()}
-    pool = round_to_counts(draw(Region.of(elements), streams["checks"], 10 * sizes["checks"]), sites)
-    pool = pool[pool.max(axis=1) < sites]
-    fresh = np.array([row for row in dict.fromkeys(map(tuple, pool.tolist())) if row not in seen])
-    counts["checks"] = (fresh if len(fresh) >= sizes["checks"] else pool)[: sizes["checks"]]
+    counts["checks"] = fresh_checks(system, sizes["checks"], np.vstack(list(counts.values())), streams["checks"])
     return {
         name: random_decorations(each, streams[name])
         if name in ("labels", "calibration")

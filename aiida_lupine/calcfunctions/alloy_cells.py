@@ -21,7 +21,7 @@ from aiida_lupine.readers.labels import Labels, parse_labels
 # One case each: small enough to share among jobs and to lose little to an interruption.
 _CELLS_PER_CASE = {"labels": 250, "calibration": 250, "relaxations": 30, "checks": 30}
 # Cells that stay on the lattice are below both; a Bain transformation gives a distortion of 0.41.
-_LARGEST_DISTORTION, _LARGEST_DISPLACEMENT = 0.15, 0.12
+LARGEST_DISTORTION, _LARGEST_DISPLACEMENT = 0.15, 0.12
 _HELD_OUT_SHARE = 0.15
 
 
@@ -42,6 +42,10 @@ def cells_node(system: Mapping[str, Any], decorations: Ints) -> orm.ArrayData:
     return decorations_node(cell, atomic_numbers_of(system)[decorations])
 
 
+def pure_cells(system: Mapping[str, Any]) -> orm.ArrayData:
+    return cells_node(system, np.arange(len(system["elements"]))[:, None].repeat(sites_of(system), axis=1))
+
+
 def as_cases(system: Mapping[str, Any], sets: Mapping[str, Ints]) -> dict[str, orm.ArrayData]:
     return {
         f"{name}_{start:05d}": cells_node(system, decorations[start : start + _CELLS_PER_CASE[name]])
@@ -60,8 +64,7 @@ def design_cells(system: orm.Dict, settings: orm.Dict) -> dict[str, orm.ArrayDat
     """The pure `anchors`, and cases named like `labels_00250` for each of the sets in `settings["sets"]`."""
     content = system.get_dict()
     sets = design(content, settings.get_dict(), len(clusters_of(content)), settings["seed"])
-    pure = np.arange(len(content["elements"]))[:, None].repeat(sites_of(content), axis=1)
-    return {"anchors": cells_node(content, pure), **as_cases(content, {name: sets[name] for name in settings["sets"]})}
+    return {"anchors": pure_cells(content), **as_cases(content, {name: sets[name] for name in settings["sets"]})}
 
 
 def compositions_of(system: Mapping[str, Any], numbers: Ints) -> Floats:
@@ -79,7 +82,7 @@ def relaxed_cells(system: Mapping[str, Any], results: Mapping[str, orm.ArrayData
         "compositions": x,
         "gains": per_atom * (before - after),
         "enthalpies": per_atom * after - x @ np.add(system["ground_energies"], system["lattice_gaps"]),
-        "left_lattice": (distortion > _LARGEST_DISTORTION) | (displacement > _LARGEST_DISPLACEMENT),
+        "left_lattice": (distortion > LARGEST_DISTORTION) | (displacement > _LARGEST_DISPLACEMENT),
     }
 
 

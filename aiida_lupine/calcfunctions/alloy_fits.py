@@ -26,7 +26,13 @@ def fit_expansion(system: orm.Dict, settings: orm.Dict, **tables: orm.ArrayData)
         settings["pin_corners"], all(table.base.attributes.get("is_mixing") for table in tables.values())
     )
     expansion = clusters.fit(joined(tables, "vectors"), energies, corners)
-    return array_node(**vars(expansion), corners=corners, n_labels=len(energies), n_parameters=len(clusters))
+    return array_node(
+        **vars(expansion),
+        corners=corners,
+        relaxed_labels=settings["relaxed_labels"],
+        n_labels=len(energies),
+        n_parameters=len(clusters),
+    )
 
 
 @calcfunction

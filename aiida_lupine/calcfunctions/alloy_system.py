@@ -83,6 +83,7 @@ def formation_energies(
     """Names, compositions, and energies from the elements' ground states."""
     names = sorted(phases)
     x = np.array([[phases[name]["composition"].get(element, 0.0) for element in system["elements"]] for name in names])
+    x = x.reshape(-1, len(system["elements"]))
     return names, x, np.array([phases[name]["energy"] for name in names]) - x @ system["ground_energies"]
 
 

@@ -9,7 +9,7 @@ from aiida import orm
 from aiida_lupine.alloys.design import sites_of
 from aiida_lupine.alloys.lattices import counts_around, quasirandom_decorations
 from aiida_lupine.arrays import Floats, Ints
-from aiida_lupine.calcfunctions.alloy_cells import cells_node, relaxed_cells
+from aiida_lupine.calcfunctions.alloy_cells import cells_node, pure_cells, relaxed_cells
 from aiida_lupine.calcfunctions.alloy_scores import fractions_of
 from aiida_lupine.calculations.links import calcfunction
 
@@ -56,5 +56,38 @@ def relaxation_rung(system: orm.Dict, scores: orm.Dict, failures: orm.Dict, **re
                 "n_decorations": len(enthalpies),
                 "n_left_lattice": int(cells["left_lattice"].sum()),
             }
+        )
+    return orm.List(entries)
+
+
+def stop_after_relaxing(entry: Mapping[str, Any]) -> str | None:
+    """Why a candidate goes no higher, if there is a reason."""
+    if "relaxation_failure" in entry:
+        return f"its relaxation failed: {entry['relaxation_failure']}"
+    if entry["n_left_lattice"]:
+        return "it left the lattice on relaxing"
+    return "its relaxed drive is not negative" if entry["relaxed_drive"] >= 0 else None
+
+
+@calcfunction
+def build_pure_cells(system: orm.Dict) -> orm.ArrayData:
+    return pure_cells(system.get_dict())
+
+
+@calcfunction
+def second_opinion(system: orm.Dict, relaxation: orm.List, failures: orm.Dict, **results: orm.ArrayData) -> orm.List:
+    """Another model's mixing enthalpy (meV/atom) of the same cells, against its own `pure` elements."""
+    content, entries = system.get_dict(), []
+    for index, first in enumerate(relaxation.get_list()):
+        label = f"candidate_{index:04d}"
+        needed = {name: results.get(name) for name in (label, "pure")}
+        if None in needed.values() or not all(node.get_array("converged").all() for node in needed.values()):  # type: ignore[union-attr]
+            entries.append({"second_failure": failures.get(label) or failures.get("pure", "a cell did not converge")})
+            continue
+        alloy, pure = (relaxed_cells(content, {name: results[name]}) for name in needed)
+        enthalpy = (alloy["enthalpies"] - alloy["compositions"] @ pure["enthalpies"]).mean()
+        entry = {"second_model": results[label].base.attributes.get("model"), "second_mixing_enthalpy": enthalpy}
+        entries.append(
+            entry | {"disagreement": enthalpy - first["mixing_enthalpy"] if "mixing_enthalpy" in first else None}
         )
     return orm.List(entries)

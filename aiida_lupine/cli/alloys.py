@@ -9,6 +9,8 @@ import click
 from aiida_lupine.cli import common
 from aiida_lupine.errors import InputError
 
+_second_model_option = click.option("--second-model", metavar="MODEL", help="Also relax with it, for a second opinion.")
+
 
 def _bounds(typed: tuple[str, ...]) -> dict[str, list[float]]:
     from aiida_lupine.readers import text
@@ -42,6 +44,7 @@ def _given(**settings: Any) -> dict[str, Any]:
     "--labels", type=common.FILE, help="Fit to the energies (eV) in this extxyz file, in place of the model's."
 )
 @click.option("--relaxed-labels", is_flag=True, help="Those cells are relaxed, not on one shared lattice.")
+@_second_model_option
 @click.option("--cutoffs", metavar="PAIR[,TRIPLET]", help="The expansion's, in A.")
 @common.execution_options
 def screen(out: Path, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
@@ -67,6 +70,10 @@ def screen(out: Path, submit: bool, execution: dict[str, Any], **arguments: Any)
 @click.argument("compositions", metavar="COMPOSITION...", nargs=-1, required=True)
 @click.option("--temperature", type=float, metavar="K", help="By default the screen's.")
 @click.option("--verify", is_flag=True, help="Relax several decorations of each with the model.")
+@click.option("--ordered-hull", is_flag=True, help="Also set it against ordered phases on the lattice.")
+@click.option("--ordering", is_flag=True, help="Also find its ordering temperature; about two minutes each.")
+@click.option("--elastic", is_flag=True, help="Also compute its elastic tensor.")
+@_second_model_option
 @click.option("--terms", is_flag=True, help="Show each term of the drive and of sigma.")
 @common.json_option
 @common.optional_out_option
@@ -76,11 +83,13 @@ def score(
     compositions: tuple[str, ...],
     temperature: float | None,
     verify: bool,
+    second_model: str | None,
     terms: bool,
     as_json: bool,
     out: Path | None,
     submit: bool,
     execution: dict[str, Any],
+    **flags: bool,
 ) -> None:
     """Score compositions, such as MoNbTaW, Mo0.62Ta0.38 or "Mo62 Ta38", with a stored screen (meV/atom)."""
     from aiida_lupine.cli import display
@@ -88,13 +97,17 @@ def score(
     from aiida_lupine.queries.screen import SCREEN_KINDS, climbed
     from aiida_lupine.workchains import scoring
 
+    rungs = [rung for rung, is_wanted in flags.items() if is_wanted]
+    verify = verify or bool(rungs or second_model)
     if (submit or out) and not verify:
         raise InputError("--submit and --out go with a rung, such as --verify; scores alone are printed at once")
     stored = load_workflow(identifier, SCREEN_KINDS)
     scores = scoring.score(stored, compositions, temperature)
     result = {"candidates": climbed(scores, {})}
     if verify:
-        result = common.run_workflow(scoring.ladder_builder(stored, scores, **execution), submit, out)
+        result = common.run_workflow(
+            scoring.ladder_builder(stored, scores, rungs, second_model, **execution), submit, out
+        )
     if as_json:
         display.show_json(result["candidates"])
     else:
@@ -102,4 +115,25 @@ def score(
     common.exit_on_failures(result)
 
 
-COMMANDS = (screen, score)
+@common.command()
+@click.argument("identifier", metavar="ID")
+@common.out_option
+@click.option("--rounds", type=common.POSITIVE, help="At most.  [default: 3]")
+@click.option("--batch", type=common.POSITIVE, help="Compositions to label in each round.  [default: 60]")
+@click.option("--target-sigma", type=float, metavar="MEV", help="Stop once 95% of the search region is below it.")
+@click.option("--seed", type=click.IntRange(min=0))
+@common.execution_options
+def refine(identifier: str, out: Path, submit: bool, execution: dict[str, Any], **settings: Any) -> None:
+    """Learn from what a stored screen is least sure of. This gives a new screen and leaves the old one whole."""
+    from aiida_lupine.cli.display import show_screen
+    from aiida_lupine.workchains.refine import RefineWorkChain
+
+    builder = RefineWorkChain.get_builder_from_protocol(
+        screen=identifier, overrides={"learning": _given(**settings)}, **execution
+    )
+    result = common.run_workflow(builder, submit, out)
+    show_screen(result)
+    common.exit_on_failures(result)
+
+
+COMMANDS = (screen, score, refine)

@@ -94,8 +94,26 @@ def show_json(content: Any) -> None:
     click.echo(json.dumps(content, indent=1, allow_nan=False))
 
 
+def _higher_findings(row: Mapping[str, Any]) -> Iterator[str]:
+    if row.get("overtaking_temperature") is not None:
+        yield (
+            f"{row['ordered_drive']:+.0f} against ordered phases, which it overtakes at "
+            f"{row['overtaking_temperature']:.0f} K"
+        )
+    if row.get("ordering_temperature"):
+        temperature = f"{row['ordering_temperature']:.0f} +- {row['ordering_uncertainty']:.0f} K"
+        yield f"{row['ordering_kind']} at {temperature} ({row['ordering_energies']} energies)"
+    if c := row.get("elastic_tensor"):
+        stability = "stable" if row["stable"] else "unstable"
+        yield (
+            f"C11, C12, C44 = {c[0][0]:.0f}, {c[0][1]:.0f}, {c[3][3]:.0f} GPa, mechanically {stability}, G/K = "
+            f"{row['pugh_ratio']:.2f}"
+        )
+    yield from dict.fromkeys(value for key, value in row.items() if key.endswith(("_reason", "_failure")))
+
+
 def show_candidates(rows: Sequence[Mapping[str, Any]], terms: bool = False) -> None:
-    higher = [key for key in ("relaxed_drive", "mixing_enthalpy") if any(key in row for row in rows)]
+    higher = [key for key in ("relaxed_drive", "mixing_enthalpy", "disagreement") if any(key in row for row in rows)]
     show_table(
         [
             {key: row[key] for key in ("formula", "drive", "sigma", "conservative")}
@@ -106,6 +124,9 @@ def show_candidates(rows: Sequence[Mapping[str, Any]], terms: bool = False) -> N
         ],
         digits=1,
     )
+    for row in rows:
+        if findings := list(_higher_findings(row)):
+            click.echo(f"{row['formula']}: {'; '.join(findings)}")
     if terms:
         click.echo("\ndrive = expansion - relaxation - entropy - hull\n")
         names = ("expansion", "relaxation", "entropy", "hull", "sigma_expansion", "sigma_relaxation")
@@ -135,6 +156,12 @@ def show_screen(result: dict[str, Any]) -> None:
         f"\nOn {checks['n_checks']} held-out relaxed cells: RMSE {checks['rmse']:.1f} meV/atom, "
         f"{checks['within_one_sigma']:.0%} within one sigma, {checks['within_two_sigma']:.0%} within two."
     )
+    if "refinement" in result:
+        before, *_, after = result["refinement"]["rounds"] * 2
+        click.echo(
+            f"With {after['n_labels'] - before['n_labels']} new labels, the sigma that 95% of the region is "
+            f"below went from {before['sigma95']:.1f} to {after['sigma95']:.1f}."
+        )
     for caveat in result["caveats"]:
         click.echo(f"- {caveat}")
 

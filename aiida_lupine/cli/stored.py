@@ -61,14 +61,18 @@ def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> Non
 @click.option("--model", help="Only this model, by name or SHA-256.")
 @click.option("--arm", help="List this arm of each benchmark, with its errors, in place of the computed cases.")
 @click.option("--alloys", is_flag=True, help="List the candidates of stored screens (meV/atom), in place of those.")
+@click.option("--superseded", is_flag=True, help="List what rests on a fit that `refine` has replaced.")
 @click.option("--csv", is_flag=True, help="Print CSV.")
-def results(element: str | None, model: str | None, arm: str | None, alloys: bool, csv: bool) -> None:
+def results(element: str | None, model: str | None, arm: str | None, alloys: bool, superseded: bool, csv: bool) -> None:
     """List stored results across runs: elastic constants (GPa) or, if none match, alloy candidates."""
     from aiida_lupine.cli.display import show_table
     from aiida_lupine.queries.results import alloy_results, arm_results, elastic_results
+    from aiida_lupine.queries.results import superseded as resting_on_old_fits
     from aiida_lupine.reports.tables import to_csv
 
-    if arm:
+    if superseded:
+        rows = resting_on_old_fits()
+    elif arm:
         rows = arm_results(arm, element, model)
     else:
         rows = [] if alloys else elastic_results(element=element, model=model)

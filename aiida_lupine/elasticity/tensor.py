@@ -33,3 +33,9 @@ def cubic_bulk_modulus(constants: Floats) -> Floats:
 def cubic_is_stable(c11: float, c12: float, c44: float) -> bool:
     """Born's conditions for a cubic crystal."""
     return bool(c11 > c12 and c11 + 2 * c12 > 0 and c44 > 0)
+
+
+def cubic_tensor(c11: float, c12: float, c44: float) -> Floats:
+    tensor = np.diag([c11 - c12] * 3 + [c44] * 3)
+    tensor[:3, :3] += c12
+    return tensor

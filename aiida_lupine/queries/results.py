@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 from aiida import orm
+from aiida.common import LinkType
 
 from aiida_lupine.calculations.cases import FAILURE_LABEL, RESULT_LABEL
 from aiida_lupine.elasticity.tensor import cubic_constants
-from aiida_lupine.queries.graph import load_workflow
+from aiida_lupine.queries.graph import load_workflow, workflow_kind
 from aiida_lupine.queries.screen import SCREEN_KINDS, screen_results
 from aiida_lupine.readers import text
 
@@ -95,4 +96,24 @@ def alloy_results(element: str | None = None, model: str | None = None) -> list[
             if wanted is None or wanted in row["composition"]:
                 keys = ("formula", "drive", "sigma", "conservative", "survives", "relaxed_drive")
                 rows.append({key: row.get(key) for key in keys} | origin)
+    return rows
+
+
+def superseded() -> list[dict[str, Any]]:
+    """Each screen, ladder and set of scores that rests on an expansion which a refinement has since replaced."""
+    rows = []
+    for refinement in workflows("refine"):
+        old = refinement.inputs.previous.expansion
+        if old.pk == refinement.outputs.expansion.pk:
+            continue
+        screens = old.base.links.get_incoming(link_type=LinkType.RETURN).all_nodes()
+        users = old.base.links.get_outgoing(link_type=(LinkType.INPUT_WORK, LinkType.INPUT_CALC)).all_nodes()
+        direct = [
+            node
+            for node in users
+            if node.caller is None and node.process_label in ("LadderWorkChain", "score_compositions")
+        ]
+        for node in sorted(screens + direct, key=lambda each: each.ctime):
+            kind = workflow_kind(node) or "scores"
+            rows.append({"kind": kind, "uuid": node.uuid, "fit": old.uuid, "superseded_by": refinement.uuid})
     return rows

@@ -6,11 +6,18 @@ from typing import Any
 from aiida import orm
 
 from aiida_lupine.alloys.surrogate import Surrogate
+from aiida_lupine.calcfunctions.rungs import stop_after_relaxing
 from aiida_lupine.calcfunctions.storage import FIT_PARTS, surrogate_of
 from aiida_lupine.queries.graph import inputs_of, load_workflow, model_of, outputs_of, provenance_of
 from aiida_lupine.reports import kinds
 
-SCREEN_KINDS = ("screen",)
+SCREEN_KINDS = ("screen", "refine")
+_RUNG_NAMES = {
+    "relaxation": "relaxation",
+    "ordered_hull": "ordered hull",
+    "ordering": "ordering",
+    "elastic": "elastic tensor",
+}
 
 
 def load_fit(identifier: str | int | orm.Node) -> dict[str, orm.Data]:
@@ -30,7 +37,30 @@ def climbed(scores: orm.Dict, rungs: Mapping[str, orm.List]) -> list[dict[str, A
     for name, rung in sorted(rungs.items()):
         for row, entry in zip(rows, rung.get_list(), strict=True):
             row |= entry | ({f"{name}_uuid": rung.uuid} if entry else {})
-    return rows
+    return [row | _how_far(row) for row in rows]
+
+
+def _how_far(row: dict[str, Any]) -> dict[str, Any]:
+    """The rungs that a candidate reached, and why it went no higher."""
+    reached = [rung for rung in _RUNG_NAMES if f"{rung}_uuid" in row]
+    failures = [f"{key.replace('_', ' ')}: {reason}" for key, reason in sorted(row.items()) if key.endswith("_failure")]
+    if not reached:
+        why = (
+            "not among the best survivors"
+            if row["survives"]
+            else "uncertain: left for `refine`"
+            if row["uncertain"]
+            else "rejected by the screen"
+        )
+    elif failures or stop_after_relaxing(row):
+        why = str(failures[0] if failures else stop_after_relaxing(row))
+    elif row.get("stable") is False:
+        why = row.get("elastic_reason", "it is mechanically unstable")
+    elif missing := [name for rung, name in _RUNG_NAMES.items() if rung not in reached]:
+        why = f"not sent to: {', '.join(missing)}"
+    else:
+        why = "it reached the top"
+    return {"rungs": reached, "stopped_because": why}
 
 
 def ladder_results(workflow: orm.WorkChainNode) -> dict[str, Any]:
@@ -46,7 +76,7 @@ def ladder_results(workflow: orm.WorkChainNode) -> dict[str, Any]:
 
 def screen_results(workflow: orm.WorkChainNode) -> dict[str, Any]:
     inputs, outputs = inputs_of(workflow), outputs_of(workflow)
-    rungs = outputs.pop("rungs", {})
+    rungs, rounds = outputs.pop("rungs", {}), outputs.pop("rounds", None)
     surrogate, system = surrogate_of(outputs), outputs["system"].get_dict()
     by_formula = {row["formula"]: row for row in climbed(outputs["shortlist"], rungs)}
     candidates = [
@@ -84,6 +114,13 @@ def screen_results(workflow: orm.WorkChainNode) -> dict[str, Any]:
         "n_survivors": sum(row["survives"] for row in candidates),
         "candidates": candidates,
     }
+    if rounds:
+        history = [rounds[name].get_dict() | {"uuid": rounds[name].uuid} for name in sorted(rounds)]
+        result["refinement"] = {
+            **inputs["learning"].get_dict(),
+            "rounds": history,
+            "previous_fit": inputs["previous"]["expansion"].uuid,
+        }
     found = _caveats(result)
     return result | {"caveat_flags": sorted(found), "caveats": list(found.values())}
 
@@ -114,6 +151,12 @@ def _caveats(result: dict[str, Any]) -> dict[str, str]:
         kept = [row["formula"] for row in result["corners"] if row["survives"]]
         verdict = f"still admits {', '.join(kept)}" if kept else "rejects them all"
         found["false_positives"] = f"The raw drive admits pure {', '.join(wrong)}; the conservative drive {verdict}."
+    if any(row.get("ordering_energies") == "shared lattice" for row in result["candidates"]):
+        found["ordering_energies"] = (
+            "Ordering temperatures use unrelaxed energies on the shared lattice. Their uncertainty is the "
+            "Monte Carlo's "
+            "alone, and where the elements differ in size they favour ordering over separation."
+        )
     left = [row["formula"] for row in result["candidates"] if row.get("n_left_lattice")]
     if left or checks["n_left_lattice"]:
         also = f", as did cells of {', '.join(left)}" if left else ""

@@ -26,6 +26,7 @@ _KINDS = {
     "elastic": _Kind(crystals.elastic_campaign_results, crystals.CAMPAIGN_CHECKS),
     "calibration": _Kind(crystals.calibration_results, crystals.CALIBRATION_CHECKS),
     "screen": _Kind(screen_results, screen_audit.CHECKS),
+    "refine": _Kind(screen_results, screen_audit.CHECKS),
     "ladder": _Kind(ladder_results, screen_audit.LADDER_CHECKS),
 }
 

@@ -130,6 +130,22 @@ class Candidate(Open):
     mixing_enthalpy: float | None = None
     """Against the relaxed elements on the parent lattice."""
     n_left_lattice: int | None = None
+    disagreement: float | None = None
+    """The second model's mixing enthalpy minus the first's."""
+    ordered_drive: float | None = None
+    overtaking_temperature: NonNegativeFloat | None = None
+    """Above it, ideal entropy puts the solid solution below the hull with the ordered phases."""
+    ordering_temperature: NonNegativeFloat | None = None
+    """Null, with `ordering_reason`, where there is none."""
+    ordering_uncertainty: NonNegativeFloat | None = None
+    ordering_kind: Literal["ordering", "phase separation"] | None = None
+    ordering_energies: Literal["shared lattice", "relaxed"] | None = None
+    elastic_tensor: Tensor | None = None
+    """GPa, averaged to cubic symmetry."""
+    pugh_ratio: float | None = None
+    """G / K"""
+    rungs: list[str] = []
+    stopped_because: str | None = None
 
 
 class Checks(Open):

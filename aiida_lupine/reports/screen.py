@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from aiida_lupine.reports import page
-from aiida_lupine.reports.ladder import write_candidates
+from aiida_lupine.reports.ladder import order_drawings, write_candidates
 
 _RANKS_DRAWN = 30
 
@@ -95,11 +95,12 @@ def _composition_map(axes: Axes, result: dict[str, Any]) -> None:
 
 
 def write(result: dict[str, Any], folder: Path) -> list[Path]:
-    drawings = {
+    drawings: dict[str, page.Drawing] = {
         "ranking": _ranking,
         "composition_map": _composition_map,
         "parity": _parity,
         "error_against_leverage": _leverage,
         "coverage": _coverage,
+        **order_drawings(result),
     }
     return [*page.write_page("screen", result, folder, drawings), write_candidates(result, folder)]

@@ -46,8 +46,14 @@ screen:
       min_elements: 2
       max_elements: null
     ladder:
-      candidates: 12
+      candidates: 12          # the best survivors, which are relaxed
       decorations: 4
+      gated: true             # only those that stay negative and on the lattice go higher
+      ordered_hull: 12        # how many of the best go to each higher rung
+      ordering: 2
+      elastic: 2
+      temperatures: [100, 4000]
+      sweeps: 200
   note:
     description: >-
       The lab note's: interior training compositions, free corners and a one-parameter relaxation model. It shows the
@@ -57,6 +63,10 @@ screen:
       relaxations: 260
       pin_corners: false
       relaxation_terms: misfit
+    ladder:
+      ordered_hull: 0
+      ordering: 0
+      elastic: 0
   quick:
     description: A first try, with a fifth of the relaxations and a larger sigma.
     design:
@@ -67,6 +77,9 @@ screen:
     ladder:
       candidates: 3
       decorations: 2
+      ordered_hull: 0
+      ordering: 0
+      elastic: 0
 
 elastic:
   default:
@@ -82,3 +95,12 @@ elastic:
     description: The ions follow the cell under strain. This overestimates some constants; Si's C44 nearly doubles.
     task:
       relax_ions: false
+
+refine:
+  default:
+    description: Three rounds, each of which relaxes the 60 compositions that teach most.
+    learning:
+      rounds: 3
+      batch: 60
+      target_sigma: null      # meV/atom; stop once 95% of the search region is below it
+      seed: 0

@@ -30,6 +30,7 @@ class RankingWorkChain(CaseWorkChain):
     def define(cls, spec: Any) -> None:
         super().define(spec)
         spec.input("model", valid_type=ModelData)
+        spec.input("second_model", valid_type=ModelData, required=False, help="For a second opinion on the shortlist.")
         spec.input("temperature", valid_type=orm.Float, help="K")
         for name in ("design", "relaxation", "generator", "ladder"):
             spec.input(name, valid_type=orm.Dict, validator=settings_validator(screen_settings.SECTIONS[name]))
@@ -62,7 +63,9 @@ class RankingWorkChain(CaseWorkChain):
         )
         if not shortlist["rows"]:
             return None
-        shared = {name: self.inputs[name] for name in ("model", "ladder", "relaxation")}
+        shared = {
+            name: self.inputs[name] for name in ("model", "second_model", "ladder", "relaxation") if name in self.inputs
+        }
         return ToContext(
             ladder=self.submit(LadderWorkChain, fit=fit, scores=shortlist, **shared, **self.execution_inputs())
         )
@@ -104,6 +107,7 @@ class ScreenWorkChain(RankingWorkChain):
         *,
         temperature: float = 0.0,
         seed: int = 0,
+        second_model: str | ModelSpec | None = None,
         competitors: Sequence[str | Path] = (),
         labels: str | Path | None = None,
         relaxed_labels: bool = False,
@@ -114,6 +118,8 @@ class ScreenWorkChain(RankingWorkChain):
         """A ready builder. `execution` takes `options`, `cases_per_job`, `max_jobs` and `device`."""
         inputs = screen_inputs(elements, temperature, seed, competitors, labels, relaxed_labels, protocol, overrides)
         inputs["model"] = ModelData.get(resolve_single(model))
+        if second_model is not None:
+            inputs["second_model"] = ModelData.get(resolve_single(second_model))
         builder = cls.execution_builder(code, **execution)
         builder.update(inputs)
         return builder

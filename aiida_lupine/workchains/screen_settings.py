@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from aiida_lupine.worker.protocol import Strict
 
@@ -51,6 +51,20 @@ class Ladder(Strict):
     seed: NonNegativeInt
     candidates: NonNegativeInt
     decorations: Annotated[int, Field(ge=1, le=64)]
+    gated: bool
+    ordered_hull: NonNegativeInt
+    ordering: NonNegativeInt
+    elastic: NonNegativeInt
+    temperatures: Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)]
+    sweeps: Annotated[int, Field(ge=20)]
+
+
+class Learning(Strict):
+    seed: NonNegativeInt
+    temperature: NonNegativeFloat
+    rounds: Annotated[int, Field(ge=1, le=50)]
+    batch: Annotated[int, Field(ge=1, le=1000)]
+    target_sigma: PositiveFloat | None
 
 
 SECTIONS: dict[str, type[Strict]] = {

@@ -79,7 +79,28 @@ class DecorationsTask(_Task):
         return atoms * (45 if self.fmax else 1)
 
 
-Task = Annotated[ElasticTask | RelaxTask | DecorationsTask, Field(discriminator="kind")]
+class OrderingTask(_Task):
+    """Canonical Monte Carlo of a decorated cell of `repeats`^3 cubes, with a cluster expansion."""
+
+    kind: Literal["ordering"] = "ordering"
+    elements: list[str]
+    lattice: Literal["bcc", "fcc"]
+    cutoffs: list[PositiveFloat]
+    """In lattice constants."""
+    parameters: list[float]
+    """meV/atom"""
+    repeats: PositiveInt
+    temperatures: Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)]
+    """The lowest and the highest (K)."""
+    sweeps: PositiveInt
+    """At each temperature near the transition."""
+    seed: int
+
+    def atom_evaluations(self, atoms: int) -> float:
+        return 10 * atoms * self.sweeps
+
+
+Task = Annotated[ElasticTask | RelaxTask | DecorationsTask | OrderingTask, Field(discriminator="kind")]
 
 
 class Structure(Strict):

@@ -27,13 +27,14 @@ from aiida_lupine.worker.protocol import (
     DecorationsTask,
     Finished,
     Job,
+    OrderingTask,
     Refused,
     RelaxTask,
     Started,
     Task,
 )
 
-_PACKAGES = {"ase", "chgnet", "matcalc", "matgl", "numba", "numpy", "sevenn", "spglib", "torch"}
+_PACKAGES = {"ase", "chgnet", "icet", "matcalc", "matgl", "numba", "numpy", "sevenn", "spglib", "torch"}
 
 
 def run_share(job: Job, folder: Path, share: int, shares: int, started_at: float) -> None:
@@ -95,6 +96,10 @@ def _records(
 def routine(case: Case, task: Task, potential: Potential) -> Routine[dict[str, Any]]:
     structure = case.structure
     frame = Frame(np.array(structure.numbers), np.array(structure.lattice), np.array(structure.fractional))
+    if isinstance(task, OrderingTask):
+        from aiida_lupine.worker.ordering import ordering
+
+        return ordering(frame, task)
     if isinstance(task, RelaxTask):
         return relax_structure(frame, task, potential)
     if isinstance(task, DecorationsTask):

@@ -1,0 +1,181 @@
+"""The temperature at which a solid solution orders or separates, by canonical Monte Carlo."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from ase import Atoms
+from ase.data import chemical_symbols
+
+from aiida_lupine.alloys.expansion import Clusters
+from aiida_lupine.alloys.lattices import REFERENCE_EDGE, lattice_cell, pair_counts, shell_pairs
+from aiida_lupine.arrays import Floats, Ints
+
+_SCAN_RATIO = 0.8
+_WINDOW = (0.82, 1.25)
+_WINDOW_POINTS = 11
+_CRITICAL_RATIO = 3.0
+_LEAST_ORDER = 0.35
+_FINITE_SIZE_ERROR = 0.03
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Averages at one temperature (K)."""
+
+    temperature: float
+    energy: float
+    """meV/atom"""
+    order: float
+    """The amplitude of the strongest concentration wave: 1 for perfect B2, and about 0.15 at random."""
+    wave: tuple[float, ...]
+    """That wave's vector, in units of 2 pi / a."""
+    long_wave_ratio: float
+    """The power of the longest waves that fit the cell, (100), over that of the (111) ones."""
+    short_range_order: Floats
+    """Warren-Cowley parameters of the first shell. Negative means that the two elements attract."""
+
+
+class _Walk:
+    """One configuration, carried from temperature to temperature."""
+
+    def __init__(self, clusters: Clusters, parameters: Floats, numbers: Ints, repeats: int, seed: int) -> None:
+        from icet import ClusterExpansion
+        from mchammer.calculators import ClusterExpansionCalculator
+
+        cell = lattice_cell(clusters.lattice, repeats)
+        self.atoms = Atoms(numbers, cell.positions, cell=cell.cell, pbc=True)
+        self.calculator = ClusterExpansionCalculator(self.atoms, ClusterExpansion(clusters.space, 1e-3 * parameters))
+        self.species, self.repeats, self.random = clusters.numbers, repeats, np.random.default_rng(seed)
+        self.bonds = shell_pairs(clusters.lattice, repeats)[0]
+        self.sites = tuple(np.rint(2 * cell.positions / REFERENCE_EDGE).astype(int).T)
+        self.fractions = (numbers == self.species[:, None]).mean(axis=1)
+
+    def sample(self, temperature: float, sweeps: int) -> Sample:
+        """The first quarter of the sweeps is not measured."""
+        from mchammer.ensembles import CanonicalEnsemble
+
+        size = len(self.atoms)
+        seed, never = int(self.random.integers(2**31)), 2 * sweeps * size
+        ensemble = CanonicalEnsemble(
+            self.atoms,
+            self.calculator,
+            temperature,
+            random_seed=seed,
+            ensemble_data_write_interval=never,
+            trajectory_write_interval=never,
+        )
+        snapshots = []
+        for _ in range(sweeps):
+            ensemble.run(size)
+            snapshots.append(ensemble.configuration.occupations)
+        self.atoms.numbers, measured = snapshots[-1], np.array(snapshots[sweeps // 4 :])
+        energy = np.mean([self.calculator.calculate_total(occupations=each) for each in measured[::10]])
+        present = measured[:, None] == self.species[:, None]
+
+        grid = np.zeros((*present.shape[:2], *[2 * self.repeats] * 3))
+        grid[(..., *self.sites)] = (present - self.fractions[:, None]) / np.sqrt(self.fractions[:, None])
+        power = (np.abs(np.fft.fftn(grid, axes=(2, 3, 4)) / size) ** 2).sum(axis=1).reshape(len(grid), -1)
+        # Of the wave vectors that the lattice cannot tell apart, the shortest.
+        axis = np.abs(np.fft.fftfreq(2 * self.repeats, 0.5))
+        waves = np.sort(np.stack(np.meshgrid(axis, axis, axis, indexing="ij"), axis=-1).reshape(-1, 3))[:, ::-1]
+        strongest = waves[np.isclose(power[-1], power[-1].max())]
+
+        def shell(*wave: int) -> np.ndarray:
+            return np.isclose(waves * self.repeats, wave).all(axis=1)
+
+        pairs = pair_counts(present.argmax(axis=1), self.bonds, len(self.species)).mean(axis=0)
+        return Sample(
+            temperature=temperature,
+            energy=1e3 * float(energy) / size,
+            order=float(np.sqrt(power.max(axis=1)).mean()),
+            wave=tuple(strongest[np.linalg.norm(strongest, axis=1).argmin()].tolist()),
+            long_wave_ratio=float(power[:, shell(1, 0, 0)].mean() / power[:, shell(1, 1, 1)].mean()),
+            short_range_order=1 - pairs / pairs.sum() / np.outer(self.fractions, self.fractions),
+        )
+
+
+def _ordering_point(samples: Sequence[Sample]) -> float:
+    """Where the logarithm of the order falls fastest: the middle of a logistic curve through it."""
+    from scipy.optimize import least_squares
+
+    temperatures, order = np.array([(each.temperature, np.log(each.order)) for each in samples]).T
+    low, high = temperatures.min(), temperatures.max()
+
+    def misfit(p: Floats) -> Floats:
+        return p[0] + p[1] * (1 - np.tanh((temperatures - p[2]) / p[3])) / 2 - order
+
+    start = [order.min(), np.ptp(order), (low + high) / 2, 0.1 * low]
+    bounds = [-np.inf, 0, low, 0.01 * low], [0, np.inf, high, high]
+    return float(least_squares(misfit, start, bounds=bounds, x_scale=[1, 1, low, low]).x[2])
+
+
+def _spinodal(samples: Sequence[Sample]) -> float:
+    """Where long waves have power 1 / k^2, so that an endless one would diverge.
+
+    Separation itself sets in far lower in a small cell, where the interfaces cost too much.
+    """
+    temperatures, ratios = np.array([(each.temperature, each.long_wave_ratio) for each in samples]).T
+    curve = np.polynomial.Polynomial.fit(temperatures, np.log(ratios / _CRITICAL_RATIO), 2)
+    grid = np.linspace(temperatures.min(), temperatures.max(), 500)
+    return float(grid[np.abs(curve(grid)).argmin()])
+
+
+def _crossing(scan: Sequence[Sample], values: Floats, level: float) -> float:
+    """The temperature at which the values first pass the level on cooling."""
+    first = int(np.argmax(values > level)) if values.max() > level else len(values) - 1
+    before = max(first - 1, 0)
+    return float(np.interp(level, values[[before, first]], [scan[before].temperature, scan[first].temperature]))
+
+
+def find_transition(
+    clusters: Clusters, parameters: Floats, numbers: Ints, repeats: int, limits: Sequence[float], sweeps: int, seed: int
+) -> dict[str, Any]:
+    """Cool quickly between the `limits` (K), then cool and heat slowly across the highest transition.
+
+    `parameters` are the expansion's (meV/atom), and `numbers` decorate `lattice_cell(clusters.lattice, repeats)`.
+    """
+    logging.getLogger("icet").setLevel(logging.ERROR)
+    walk, (lowest, highest) = _Walk(clusters, parameters, numbers, repeats, seed), limits
+    steps = int(np.ceil(np.log(lowest / highest) / np.log(_SCAN_RATIO)))
+    scan = [walk.sample(float(t), max(sweeps // 5, 8)) for t in np.geomspace(highest, lowest, steps + 1)]
+    order = np.array([each.order for each in scan])
+    result: dict[str, Any] = {"ordering_temperature": None, "ordering_kind": None}
+    slow: list[Sample] = []
+    # Dilute alloys reach less order, so the thresholds are relative to the random alloy's.
+    threshold = max(_LEAST_ORDER * order.max() + (1 - _LEAST_ORDER) * order.min(), 1.7 * order.min())
+    if order[0] > 0.5:
+        result["ordering_reason"] = f"it is still ordered at {highest:g} K"
+    elif order.max() <= threshold:
+        result["ordering_reason"] = f"no long-range order appears down to {lowest:g} K"
+    else:
+        # A wave as long as the cell is two regions of different composition.
+        wave = scan[min(int(np.argmax(order > threshold)) + 1, steps)].wave
+        separates = np.linalg.norm(wave) < 1.5 / repeats
+        ratios = np.array([each.long_wave_ratio for each in scan])
+        guess = _crossing(scan, ratios, _CRITICAL_RATIO) if separates else _crossing(scan, order, threshold)
+        window = (guess * np.linspace(*_WINDOW, _WINDOW_POINTS)).tolist()
+        walk.sample(2 * guess, 20)
+        cooling = [walk.sample(t, sweeps) for t in reversed(window)]
+        heating = [walk.sample(t, sweeps) for t in window]
+        slow, ends = cooling + heating, list(map(_spinodal if separates else _ordering_point, (cooling, heating)))
+        temperature = sum(ends) / 2
+        result = {
+            "ordering_temperature": temperature,
+            "ordering_uncertainty": float(np.hypot((ends[0] - ends[1]) / 2, _FINITE_SIZE_ERROR * temperature)),
+            "ordering_kind": "phase separation" if separates else "ordering",
+            "ordering_wave": list(wave),
+        }
+    curve = sorted(scan + slow, key=lambda each: each.temperature)
+    symbols = [chemical_symbols[number] for number in clusters.numbers]
+    result["short_range_order"] = {
+        **{key: [getattr(each, key) for each in curve] for key in ("temperature", "energy", "order")},
+        "warren_cowley": {
+            f"{symbols[i]}-{symbols[j]}": [float(each.short_range_order[i, j]) for each in curve]
+            for i, j in combinations(range(len(symbols)), 2)
+        },
+    }
+    return result

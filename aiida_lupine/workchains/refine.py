@@ -1,0 +1,123 @@
+"""Active learning: label what a screen is least sure of, refit, and screen again."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from aiida import orm
+from aiida.engine import ExitCode, while_
+
+from aiida_lupine.calcfunctions import alloy_cells, alloy_fits, learning
+from aiida_lupine.calcfunctions.storage import FIT_PARTS
+from aiida_lupine.errors import InputError
+from aiida_lupine.queries.graph import inputs_of, load_workflow, outputs_of
+from aiida_lupine.queries.screen import SCREEN_KINDS
+from aiida_lupine.workchains import screen_settings
+from aiida_lupine.workchains.protocols import load_protocol, settings_fault, settings_validator
+from aiida_lupine.workchains.screen import RankingWorkChain, of_set
+
+
+def _tables_of(fit: orm.ArrayData) -> dict[str, orm.ArrayData]:
+    return {label: node for label, node in inputs_of(fit.creator).items() if isinstance(node, orm.ArrayData)}
+
+
+class RefineWorkChain(RankingWorkChain):
+    """Gives a new screen. Each fit is a new node, and the old screen stays as it was."""
+
+    @classmethod
+    def define(cls, spec: Any) -> None:
+        super().define(spec)
+        for name in (*FIT_PARTS, "phases", "anchors"):
+            spec.input(f"previous.{name}", valid_type=orm.Data)
+        spec.input("learning", valid_type=orm.Dict, validator=settings_validator(screen_settings.Learning))
+        spec.outline(
+            cls.setup,
+            while_(cls.should_learn)(*cls.stage(cls.request_round), cls.refit),
+            *cls.stage(cls.request_checks),
+            cls.collect_checks,
+            cls.rank,
+            cls.finish,
+        )
+        spec.output_namespace("rounds", valid_type=orm.Dict, dynamic=True, help="Sigma before and after each round.")
+
+    @classmethod
+    def get_builder_from_protocol(
+        cls,
+        code: orm.AbstractCode | str | None = None,
+        screen: str | int | orm.Node = "",
+        *,
+        protocol: str = "default",
+        overrides: Mapping[str, Any] | None = None,
+        **execution: Any,
+    ) -> Any:
+        """A ready builder, with the model and settings of the stored `screen`."""
+        previous = load_workflow(screen, SCREEN_KINDS)
+        inputs, outputs = inputs_of(previous), outputs_of(previous)
+        if "labels" not in inputs["design"]["sets"]:
+            raise InputError("this screen was fitted to your own labels, which the model's cannot be added to")
+        settings = load_protocol("refine", protocol, overrides)["learning"] | {
+            "temperature": inputs["temperature"].value
+        }
+        if fault := settings_fault(screen_settings.Learning, settings):
+            raise InputError(fault)
+        builder = cls.execution_builder(code, **execution)
+        kept = ("model", "second_model", "temperature", "design", "relaxation", "generator", "ladder")
+        builder.update({name: inputs[name] for name in kept if name in inputs}, learning=orm.Dict(settings))
+        builder.previous = {name: outputs[name] for name in (*FIT_PARTS, "phases", "anchors")}
+        return builder
+
+    def setup(self) -> None:
+        self.ctx.update(self.inputs.previous)
+        self.ctx.round = 0
+        self._measure()
+
+    def _measure(self) -> None:
+        self.ctx.measured = learning.measure_round(self.inputs.generator, self.inputs.learning, **self.fit)
+        self.out(f"rounds.round_{self.ctx.round:02d}", self.ctx.measured)
+
+    def should_learn(self) -> bool:
+        settings = self.inputs.learning
+        return self.ctx.round < settings["rounds"] and self.ctx.measured["sigma95"] > (settings["target_sigma"] or 0)
+
+    def request_round(self) -> ExitCode | None:
+        self.ctx.round += 1
+        cells = learning.design_round(self.inputs.design, self.inputs.generator, self.inputs.learning, **self.fit)
+        return self.request_cells(f"round {self.ctx.round}", cells)
+
+    def refit(self) -> ExitCode | None:
+        results, reasons = self.gather()
+        if reasons:
+            return self.fail(reasons)
+        system, anchors, design, batch = (
+            self.ctx.system,
+            self.ctx.anchors,
+            self.inputs.design,
+            of_set(results, "relaxations"),
+        )
+        labels, relaxations = _tables_of(self.ctx.expansion), _tables_of(self.ctx.relaxation)
+        # A relaxation starts on the shared lattice, so each cell teaches both models.
+        labels[f"learnt_{len(labels):02d}"] = alloy_cells.tabulate_labels(system, anchors, **batch)
+        relaxations[f"learnt_{len(relaxations):02d}"] = alloy_cells.tabulate_relaxations(system, **batch)
+        self.ctx.expansion = alloy_fits.fit_expansion(system, design, **labels)
+        self.ctx.relaxation = alloy_fits.fit_relaxation(system, anchors, design, **relaxations)
+        held_out = alloy_cells.tabulate_labels(system, anchors, **of_set(results, "calibration"))
+        self.ctx.sigma = alloy_fits.calibrate_sigma(self.ctx.expansion, held_out)
+        self._measure()
+        return None
+
+    def request_checks(self) -> ExitCode | None:
+        seen = [
+            *_tables_of(self.ctx.expansion).values(),
+            *_tables_of(self.ctx.relaxation).values(),
+            self.ctx.sigma.creator.inputs.held_out,
+        ]
+        cells = learning.design_checks(
+            self.ctx.system, self.inputs.design, **{f"table_{n}": each for n, each in enumerate(seen)}
+        )
+        return self.request_cells("checks", cells)
+
+    def collect_checks(self) -> ExitCode | None:
+        results, reasons = self.gather()
+        if reasons:
+            return self.fail(reasons)
+        self.ctx.checks = alloy_cells.tabulate_relaxations(self.ctx.system, **results)
+        return None
