@@ -93,7 +93,9 @@ class _Walk:
             energy=1e3 * float(energy) / size,
             order=float(np.sqrt(power.max(axis=1)).mean()),
             wave=tuple(strongest[np.linalg.norm(strongest, axis=1).argmin()].tolist()),
-            long_wave_ratio=float(power[:, shell(1, 0, 0)].mean() / power[:, shell(1, 1, 1)].mean()),
+            long_wave_ratio=float(
+                (power[:, shell(1, 0, 0)].mean() + 1e-12) / (power[:, shell(1, 1, 1)].mean() + 1e-12)
+            ),
             short_range_order=1 - pairs / pairs.sum() / np.outer(self.fractions, self.fractions),
         )
 

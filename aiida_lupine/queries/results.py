@@ -108,6 +108,7 @@ def superseded() -> list[dict[str, Any]]:
             continue
         screens = old.base.links.get_incoming(link_type=LinkType.RETURN).all_nodes()
         users = old.base.links.get_outgoing(link_type=(LinkType.INPUT_WORK, LinkType.INPUT_CALC)).all_nodes()
+        users = [node for node in users if node.exit_status in (0, 401)]
         direct = [
             node
             for node in users
@@ -115,5 +116,6 @@ def superseded() -> list[dict[str, Any]]:
         ]
         for node in sorted(screens + direct, key=lambda each: each.ctime):
             kind = workflow_kind(node) or "scores"
-            rows.append({"kind": kind, "uuid": node.uuid, "fit": old.uuid, "superseded_by": refinement.uuid})
+            uuid = node.outputs.result.uuid if kind == "scores" else node.uuid
+            rows.append({"kind": kind, "uuid": uuid, "fit": old.uuid, "superseded_by": refinement.uuid})
     return rows

@@ -1,0 +1,137 @@
+"""The higher rungs and refinement, on the real engine."""
+
+import csv
+import io
+import json
+
+import jsonschema
+import numpy as np
+import pytest
+from ase.build import bulk
+from registry_entry import ROOT
+
+from aiida_lupine import launch
+from aiida_lupine.queries.screen import load_surrogate
+from aiida_lupine.queries.workflows import audit_workflow, workflow_results
+from aiida_lupine.reports import write_report
+from aiida_lupine.reports.schemas import json_schema
+from aiida_lupine.reports.verify import verify
+from aiida_lupine.workchains.elastic import ElasticWorkChain
+from aiida_lupine.workchains.screen import ScreenWorkChain
+
+FILE = "alloy_screen_results.json"
+
+
+@pytest.fixture(scope="module")
+def screen(profile, tensornet):
+    """A design that has seen almost no W. The best two candidates are relaxed, and one of them goes to the top."""
+    overrides = {
+        "design": {"bounds": {"W": [0, 0.25]}, "relaxations": 40, "checks": 15},
+        "generator": {"count": 20},
+        "ladder": {"candidates": 2, "ordered_hull": 1, "ordering": 0, "elastic": 1, "sweeps": 20},
+    }
+    builder = ScreenWorkChain.get_builder_from_protocol(
+        model=tensornet, elements="Mo,Ta,W", protocol="quick", overrides=overrides
+    )
+    result = workflow_results(launch.run(builder))
+    return result, result["provenance"]["workflow_uuid"]
+
+
+@pytest.fixture(scope="module")
+def refined(screen, cli, tmp_path_factory):
+    out = tmp_path_factory.mktemp("refined")
+    cli("refine", screen[1], "--out", out, "--rounds", 2, "--batch", 8)
+    return json.loads((out / FILE).read_text())
+
+
+def test_the_shortlist_says_how_far_each_climbed_and_why(screen, tmp_path):
+    result = screen[0]
+    top, lower = sorted(result["candidates"][:2], key=lambda row: row["relaxed_drive"])
+    assert (top["rungs"], top["stopped_because"]) == (
+        ["relaxation", "ordered_hull", "elastic"],
+        "not sent to: ordering",
+    )
+    assert lower["rungs"] == ["relaxation"]
+    assert (result["candidates"][2]["rungs"], result["candidates"][2]["stopped_because"]) == (
+        [],
+        "not among the best survivors",
+    )
+    assert top["stable"]
+    assert top["pugh_ratio"] == pytest.approx(top["g_vrh"] / top["k_vrh"])
+    write_report(result, tmp_path)
+    assert "not sent to: ordering" in (tmp_path / "report.html").read_text()
+    assert not any(audit_workflow(screen[1], result).values())
+    assert verify(result) == []
+
+
+def test_mota_orders_far_above_mow(refined, cli, tmp_path):
+    uuid = refined["provenance"]["workflow_uuid"]
+    mota, mow, pure = json.loads(
+        cli("score", uuid, "MoTa", "MoW", "Mo", "--ordering", "--ordered-hull", "--json", "--out", tmp_path).stdout
+    )
+    assert (mota["ordering_kind"], mota["ordering_energies"]) == ("ordering", "shared lattice")
+    assert mota["ordering_temperature"] > 400 + (mow["ordering_temperature"] or 100)
+    assert (pure["ordering_temperature"], pure["ordering_reason"]) == (None, "a single element has nothing to order")
+    assert mota["relaxed_drive"] < 0 < mota["ordered_drive"]
+    assert all(name.endswith("_ordered") for name in mota["ordered_phases"])
+    assert mota["overtaking_temperature"] == pytest.approx(mota["ordered_drive"] / (0.0861733 * np.log(2)), rel=1e-4)
+    jsonschema.validate(json.loads((tmp_path / "alloy_ladder_results.json").read_text()), json_schema("ladder"))
+    assert list(tmp_path.glob("order_1_*.png"))
+    cli("audit", tmp_path / "alloy_ladder_results.json")
+
+
+def test_the_elastic_rung_of_an_element_equals_elastic(screen, cli, tensornet):
+    (row,) = json.loads(cli("score", screen[1], "Mo", "--elastic", "--json").stdout)
+    alone = workflow_results(
+        launch.run(ElasticWorkChain.get_builder_from_protocol(model=tensornet, structures=bulk("Mo")))
+    )
+    assert np.array(row["elastic_tensor"]) == pytest.approx(np.array(alone["structures"][0]["elastic_tensor"]), abs=0.3)
+
+
+def test_a_second_opinion(screen, cli, m3gnet, tensornet):
+    other, same = (
+        json.loads(cli("score", screen[1], "MoTa", "--second-model", m, "--json").stdout)[0]
+        for m in (m3gnet, tensornet)
+    )
+    assert (other["second_model"], same["disagreement"]) == (m3gnet, pytest.approx(0, abs=0.2))
+    assert other["disagreement"] == pytest.approx(other["second_mixing_enthalpy"] - other["mixing_enthalpy"])
+    assert 1 < abs(other["disagreement"]) < 100
+
+
+def test_refining_learns_the_missing_region_and_leaves_the_old_screen_whole(screen, refined):
+    old, uuid = screen
+    first, *_, last = rounds = refined["refinement"]["rounds"]
+    assert [each["n_labels"] for each in rounds] == [150, 158, 166]
+    assert last["sigma95"] < first["sigma95"] / 2
+    assert refined["checks"]["rmse"] < 3
+    before, after = (
+        load_surrogate(each).score([0.1, 0.1, 0.8])["leverage"]
+        for each in (uuid, refined["provenance"]["workflow_uuid"])
+    )
+    assert after < before / 10
+    assert workflow_results(uuid) == old
+    jsonschema.validate(refined, json_schema("screen"))
+    assert not any(audit_workflow(refined["provenance"]["workflow_uuid"], refined).values())
+
+
+def test_a_query_lists_what_rests_on_a_superseded_fit(screen, refined, cli):
+    scored = json.loads(cli("score", screen[1], "MoW", "--json").stdout)[0]["uuid"]
+    rows = {row["uuid"]: row for row in csv.DictReader(io.StringIO(cli("results", "--superseded", "--csv").stdout))}
+    assert (rows[screen[1]]["kind"], rows[scored]["kind"]) == ("screen", "scores")
+    assert rows[scored]["superseded_by"] == refined["provenance"]["workflow_uuid"]
+    assert refined["provenance"]["workflow_uuid"] not in rows
+
+
+def test_a_target_that_is_met_stops_the_rounds(screen, cli, tmp_path):
+    cli("refine", screen[1], "--out", tmp_path, "--target-sigma", 1000)
+    result = json.loads((tmp_path / FILE).read_text())
+    assert len(result["refinement"]["rounds"]) == 1
+    assert result["provenance"]["nodes"]["expansion"] == screen[0]["provenance"]["nodes"]["expansion"]
+
+
+def test_the_example_script_refines_a_refinement(refined, shell, tmp_path):
+    output = shell(
+        "verdi", "run", ROOT / "workchains" / "refine.py", tmp_path, refined["provenance"]["workflow_uuid"], 1
+    ).stdout
+    assert "226 labels" in output
+    assert verify(json.loads((tmp_path / FILE).read_text())) == []
