@@ -1,4 +1,4 @@
-"""`python tests/archives/make.py NAME` stores a small run of every workflow as NAME.aiida, and its results as NAME.json.gz.
+"""`python tests/archives/make.py NAME` stores a small run of each workflow as NAME.aiida and NAME.json.gz.
 
 Run it once for each release, and never change or remove an earlier archive: every later release must open them all.
 It uses CHGNet from its own package, so that an archive holds no weights.
