@@ -6,7 +6,8 @@ from pathlib import Path
 
 import ase.io
 import pytest
-from aiida.tools.archive import get_format, import_archive
+from aiida.tools.archive import import_archive
+from aiida.tools.archive.abstract import get_format
 from ase.build import bulk
 
 from aiida_lupine.queries.audit import differences
@@ -51,13 +52,15 @@ def test_score(stored, cli):
     assert (now["drive"], now["sigma"]) == pytest.approx((then["drive"], then["sigma"]))
 
 
-def test_a_calibration_applies_to_a_new_crystal(stored, cli, tmp_path):
-    ase.io.write(tmp_path / "Ag.cif", bulk("Ag"))
-    (entry,) = json.loads(
-        cli("elastic", tmp_path / "Ag.cif", "--calibration", uuid_of(stored["calibration"]), "--json").stdout
+def test_a_calibration_corrects_a_new_run_as_it_did_then(stored, cli, tmp_path):
+    ase.io.write(tmp_path / "Cu.cif", bulk("Cu", cubic=True))
+    (now,) = json.loads(
+        cli("elastic", tmp_path / "Cu.cif", "--calibration", uuid_of(stored["calibration"]), "--json").stdout
     )
-    low, high = entry["calibrated"]["k_interval90"]
-    assert low < 88 < high  # by PBE
+    then = stored["elastic"]["structures"][0]
+    assert now["uuid"] != then["uuid"]
+    for key, value in then["calibrated"].items():
+        assert now["calibrated"][key] == pytest.approx(value, rel=0.02)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
-"""Link a new process to its inputs in linear time.
+"""Link new processes and their new outputs quickly.
 
-For each input, AiiDA runs a recursive query for cycles and compares the node with all earlier inputs, reloading them
-from the database: 12 ms a link at first, and more with every link. A process node that is not stored yet has no
-descendants, and its labels are a dictionary's keys, so neither check can fail. The stored graph is the same.
+For each link, AiiDA runs a recursive query for cycles and compares the node with all earlier ones, reloading them from
+the database: 12 ms a link at first, and more with every link. A node that is not stored yet has no descendants, and a
+process's labels are a dictionary's keys, so neither check can fail. The stored graph is the same.
 """
 
 from collections.abc import Callable
@@ -23,14 +23,30 @@ def _link_inputs(process: Any) -> None:
             process.node.base.links.incoming_cache.append(LinkTriple(source, link_type, label))
 
 
+def _link_outputs(process: Any) -> None:
+    new = {label: node for label, node in process._flat_outputs().items() if not node.is_stored}
+    if new and process.metadata.store_provenance and isinstance(process.node, orm.CalculationNode):
+        # A daemon worker that died may have stored some of them already.
+        linked = set(process.node.base.links.get_outgoing(link_type=LinkType.CREATE).all_link_labels())
+        for label, output in new.items():
+            if label not in linked and not output.is_stored:
+                validate_link_label(label)
+                output.base.links.incoming_cache.append(LinkTriple(process.node, LinkType.CREATE, label))
+                output.store()
+    if process.outputs:
+        engine.Process.update_outputs(process)
+
+
 class QuickLinks(engine.Process):
     """List it after AiiDA's class among the bases, so that it replaces only the linking in `Process`."""
 
     _setup_inputs = _link_inputs
+    update_outputs = _link_outputs
 
 
 def calcfunction(function: Callable[..., Any]) -> Any:
     """AiiDA's decorator, with the quick linking."""
     decorated = engine.calcfunction(function)
     decorated.process_class._setup_inputs = _link_inputs
+    decorated.process_class.update_outputs = _link_outputs
     return decorated

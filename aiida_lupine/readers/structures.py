@@ -36,7 +36,7 @@ def parse_frames(content: str, kind: str, source: object) -> list[Atoms]:
         # Only free text can be outside ASCII, and ASE decodes as Latin-1.
         return _read(io.BytesIO(content.encode("ascii", "replace")), kind, source)
     if kind == "vasp":
-        title, *lines = content.splitlines()
+        title, *lines = content.split("\n")
         return _read(io.StringIO("\n".join([title, *filter(str.strip, lines), ""])), kind, source)
     return _read(io.StringIO(_xyz_frames(content, source)), "extxyz", source)
 
