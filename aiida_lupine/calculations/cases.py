@@ -58,14 +58,20 @@ class Case:
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
 
 
+def element_tags(elements: Iterable[str]) -> str:
+    """A result's description. Searching that column needs no JSON parsed, so it stays quick in a large database."""
+    return "".join(f"[{element}]" for element in elements)
+
+
 def find_results(keys: Iterable[str], label: str = RESULT_LABEL) -> dict[str, orm.Data]:
-    """The newest result that a job gave for each key that has one."""
+    """The newest result that an ended job gave for each key that has one."""
     found = {}
+    ended = {"attributes.process_state": {"in": ["finished", "killed"]}}
     remaining = iter(set(keys))
     while chunk := list(islice(remaining, _KEYS_PER_QUERY)):
         query = orm.QueryBuilder()
         query.append(orm.Node, filters={"label": {"in": [label + key for key in chunk]}}, project="*", tag="result")
-        query.append(orm.Node, with_outgoing="result", edge_filters={"type": "create"})
+        query.append(orm.Node, with_outgoing="result", edge_filters={"type": "create"}, filters=ended)
         for node in query.order_by({"result": "ctime"}).all(flat=True):
             found[node.base.attributes.get("key")] = node
     return found

@@ -13,7 +13,7 @@ from aiida.parsers import Parser
 from ase.data import chemical_symbols
 from pydantic import TypeAdapter
 
-from aiida_lupine.calculations.cases import FAILURE_LABEL, RESULT_LABEL, Case
+from aiida_lupine.calculations.cases import FAILURE_LABEL, RESULT_LABEL, Case, element_tags
 from aiida_lupine.calculations.job import cases_of
 from aiida_lupine.worker.protocol import ALGORITHM_VERSION, RESULT_FILES, Finished, Record, Refused, Started
 
@@ -45,10 +45,13 @@ def _result_node(case: Case, record: Finished, started: Started) -> orm.Dict | o
         **record.model_dump(include={"reason", "runtime_seconds", "cores", "n_evaluations"}),
         **record.values,
     }
-    label = (RESULT_LABEL if record.reason is None else FAILURE_LABEL) + case.key
+    names = {
+        "label": (RESULT_LABEL if record.reason is None else FAILURE_LABEL) + case.key,
+        "description": element_tags(content["elements"]),
+    }
     if "arrays" not in content:
-        return orm.Dict(content, label=label)
-    node = orm.ArrayData({name: np.array(values) for name, values in content.pop("arrays").items()}, label=label)
+        return orm.Dict(content, **names)
+    node = orm.ArrayData({name: np.array(values) for name, values in content.pop("arrays").items()}, **names)
     node.base.attributes.set_many(content)
     return node
 

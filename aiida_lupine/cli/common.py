@@ -1,6 +1,7 @@
 """What the commands share: the profile, error messages, and running a workflow."""
 
 import functools
+import json
 import logging
 import tempfile
 import warnings
@@ -123,7 +124,8 @@ def run_workflow(builder: Any, submit: bool, out: Path | None) -> dict[str, Any]
 
     if submit:
         node = launch.submit(builder)
-        click.echo(node.uuid)
+        as_json = click.get_current_context().params.get("as_json")
+        click.echo(json.dumps({"workflow_uuid": node.uuid}) if as_json else node.uuid)
         click.echo(
             f"Submitted. Follow it with `aiida-lupine status {node.pk}`; then: aiida-lupine report {node.pk} "
             f"--out {out or 'DIR'}",

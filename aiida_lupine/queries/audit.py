@@ -43,7 +43,7 @@ def check_origins(history: list[orm.Node]) -> Iterator[str]:
     for node in history:
         if isinstance(node, orm.CalcFunctionNode) and not node.is_finished_ok:
             yield f"calcfunction {node.uuid} did not finish"
-        elif isinstance(node, orm.CalcJobNode) and not node.is_finished:
+        elif isinstance(node, orm.CalcJobNode) and not (node.is_finished or node.is_killed):
             yield f"job {node.uuid} did not finish"
         elif node.label.startswith(RESULT_LABEL) and not isinstance(node.creator, orm.CalcJobNode):
             yield f"result {node.uuid} was not made by a job"

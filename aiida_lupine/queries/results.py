@@ -6,7 +6,7 @@ import numpy as np
 from aiida import orm
 from aiida.common import LinkType
 
-from aiida_lupine.calculations.cases import FAILURE_LABEL, RESULT_LABEL
+from aiida_lupine.calculations.cases import FAILURE_LABEL, RESULT_LABEL, element_tags
 from aiida_lupine.elasticity.tensor import cubic_constants
 from aiida_lupine.queries.graph import load_workflow, workflow_kind
 from aiida_lupine.queries.screen import SCREEN_KINDS, screen_results
@@ -29,9 +29,10 @@ def case_query(
     `model` is a name or a weights' SHA-256. `formula` is reduced, with metals first, such as `MgO`.
     """
     prefix = FAILURE_LABEL if failed else RESULT_LABEL
-    filters: dict[str, Any] = {"label": {"like": f"{prefix}%"}, "attributes.task": task}
+    filters: dict[str, Any] = {"label": {"like": f"{prefix}%"}}
     if element is not None:
-        filters["attributes.elements"] = {"contains": [text.element(element)]}
+        filters["description"] = {"like": f"%{element_tags([text.element(element)])}%"}
+    filters["attributes.task"] = task
     if model is not None:
         filters["or"] = [{"attributes.model": model}, {"attributes.model_sha256": model}]
     if formula is not None:

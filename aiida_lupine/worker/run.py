@@ -69,7 +69,11 @@ def _records(
     if spec.sha256 not in (None, sha256):
         yield changed
         return
-    used = _PACKAGES & (set(sys.modules) | ({"matgl"} if spec.provider == "matgl" else set()))
+    used = _PACKAGES & {
+        *sys.modules,
+        spec.provider,
+        *("icet" for task in job.tasks.values() if task.kind == "ordering"),
+    }
     yield Started(
         model_sha256=sha256,
         evaluator=potential.path,

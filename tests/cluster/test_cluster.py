@@ -256,6 +256,7 @@ def test_the_same_answers_on_sqlite(cli, shell, tmp_path):
 
 def test_2000_cases_in_100_jobs(builder):
     cells = [bulk("Nb", "bcc", 3.2 + 1e-4 * n) for n in range(2000)]
+    orm.load_computer("cluster").set_minimum_job_poll_interval(2)  # So that the overhead is not mostly polling.
     before, daemon = case_query(formula="Nb").count(), get_manager().get_daemon_client()
 
     def daemon_seconds():
