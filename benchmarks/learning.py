@@ -23,7 +23,7 @@ from aiida_lupine.worker.cells import decorations
 from aiida_lupine.worker.protocol import DecorationsTask
 from benchmarks.common import TENSORNET, row
 
-ELEMENTS, BATCH, MOST_V, TARGETS = list(DEFAULT_ELEMENTS), 10, 0.15, (10, 7)
+ELEMENTS, BATCH, MOST_V, TARGETS = list(DEFAULT_ELEMENTS), 4, 0.15, (10, 7)
 SYSTEM = {"elements": ELEMENTS, "lattice": "bcc", "repeats": 3, "cutoffs": LATTICES["bcc"].cutoffs}
 clusters = Clusters(ELEMENTS, "bcc", SYSTEM["cutoffs"])
 potential, cell = load_calculator(TENSORNET).potential, Frame.from_atoms(lattice_cell("bcc", 3, 3.294))
