@@ -1,4 +1,4 @@
-"""Wall time of a small campaign and of queries in a profile with 10,000 stored results, beside a nearly empty one."""
+"""The engine's CPU time for a campaign and for queries with 10,000 results stored, beside a nearly empty profile."""
 
 import os
 import tempfile
@@ -22,26 +22,26 @@ def campaign(element, first, count):
     return launch.run(ElasticWorkChain.get_builder_from_protocol(model=TENSORNET, structures=cells))
 
 
-def wall(function, *arguments, **options):
-    start = time.perf_counter()
+def timed(function, *arguments, **options):
+    start = time.process_time()
     result = function(*arguments, **options)
-    return time.perf_counter() - start, result
+    return time.process_time() - start, result
 
 
 def measure(element):
-    seconds, workflow = wall(campaign, element, 0, 100)
+    seconds, workflow = timed(campaign, element, 0, 100)
     return {
         "A campaign of 100 crystals": seconds,
-        "Its results": wall(workflow_results, workflow)[0],
-        "Its audit": wall(audit_workflow, workflow)[0],
-        "Listing one element's 100 results": wall(elastic_results, element=element)[0],
+        "Its results": timed(workflow_results, workflow)[0],
+        "Its audit": timed(audit_workflow, workflow)[0],
+        "Listing one element's 100 results": timed(elastic_results, element=element)[0],
     }
 
 
 profile.load_profile(create=True)
 measure("Nb")  # So that no import is timed.
 small = measure("Mo")
-fill, _ = wall(campaign, "Ta", 0, 10_000)
+fill, _ = timed(campaign, "Ta", 0, 10_000)
 for work, seconds in measure("W").items():
     row(f"{work}, 10,000 stored", "ours, 200 stored", small[work], seconds)
 notes = f"peak memory {peak_gigabytes():.1f} GB"

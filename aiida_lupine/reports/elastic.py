@@ -38,7 +38,8 @@ def _moduli(axes: Axes, result: dict[str, Any]) -> None:
     for entry in stable if few else ():
         axes.annotate(entry["formula"], (entry["k_vrh"], entry["g_vrh"]), (4, -10), textcoords="offset points", size=8)
     axes.set(xlabel="Bulk modulus (GPa)", ylabel="Shear modulus (GPa)", xlim=(0, None), ylim=(0, None))
-    page.legend_above(axes, 2)
+    if calibrated:
+        page.legend_above(axes, 2)
 
 
 def write(result: dict[str, Any], folder: Path) -> list[Path]:
