@@ -15,6 +15,7 @@ from aiida.engine.runners import Runner
 from aiida.manage import get_manager
 from plumpy import run_with_portal
 
+from aiida_lupine.calculations.links import cheap_commits
 from aiida_lupine.errors import InputError
 from aiida_lupine.workchains.restart import STOP_EXTRA
 
@@ -91,6 +92,7 @@ def without_broker() -> Iterator[None]:
 
 
 @without_broker()
+@cheap_commits()
 def run(builder: Any, watch: Watcher | None = None) -> Any:
     """Run to the end and return the node. `watch` is called with it twice a second.
 

@@ -5,13 +5,31 @@ the database: 12 ms a link at first, and more with every link. A node that is no
 process's labels are a dictionary's keys, so neither check can fail. The stored graph is the same.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from aiida import engine, orm
 from aiida.common import LinkType, validate_link_label
 from aiida.common.lang import type_check
+from aiida.manage import get_manager
 from aiida.orm.utils.links import LinkTriple
+from aiida.storage.psql_dos.orm.utils import disable_expire_on_commit
+
+
+@contextmanager
+def cheap_commits() -> Iterator[None]:
+    """By default each commit expires every loaded node, so storing n nodes takes n^2 steps.
+
+    AiiDA reloads a node's mutable fields whenever they are read, and turns this off itself for large groups.
+    """
+    with disable_expire_on_commit(get_manager().get_profile_storage().get_session()):
+        yield
+
+
+@cheap_commits()
+def _create_record(process: Any) -> Any:
+    return engine.Process._create_and_setup_db_record(process)
 
 
 def _link_inputs(process: Any) -> None:
@@ -23,6 +41,7 @@ def _link_inputs(process: Any) -> None:
             process.node.base.links.incoming_cache.append(LinkTriple(source, link_type, label))
 
 
+@cheap_commits()
 def _link_outputs(process: Any) -> None:
     new = {label: node for label, node in process._flat_outputs().items() if not node.is_stored}
     if new and process.metadata.store_provenance and isinstance(process.node, orm.CalculationNode):
@@ -40,6 +59,7 @@ def _link_outputs(process: Any) -> None:
 class QuickLinks(engine.Process):
     """List it after AiiDA's class among the bases, so that it replaces only the linking in `Process`."""
 
+    _create_and_setup_db_record = _create_record
     _setup_inputs = _link_inputs
     update_outputs = _link_outputs
 
@@ -47,6 +67,7 @@ class QuickLinks(engine.Process):
 def calcfunction(function: Callable[..., Any]) -> Any:
     """AiiDA's decorator, with the quick linking."""
     decorated = engine.calcfunction(function)
+    decorated.process_class._create_and_setup_db_record = _create_record
     decorated.process_class._setup_inputs = _link_inputs
     decorated.process_class.update_outputs = _link_outputs
     return decorated

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 from aiida import orm
 from aiida.common import LinkType
 
+from aiida_lupine.calculations.links import cheap_commits
 from aiida_lupine.errors import InputError
 from aiida_lupine.queries import audit, benchmark_audit, crystals, screen_audit
 from aiida_lupine.queries.benchmark import benchmark_results
@@ -40,6 +41,7 @@ def workflow_results(identifier: Identifier) -> dict[str, Any]:
         raise InputError(f"the graph of workflow {workflow.pk} is incomplete: {error!r}") from None
 
 
+@cheap_commits()
 def audit_workflow(identifier: Identifier, file_content: Any = None) -> dict[str, list[str]]:
     """The faults that each check finds. With `file_content`, a result file is also compared with the graph."""
     workflow = load_workflow(identifier, _KINDS)

@@ -45,8 +45,10 @@ class RestartWorkChain(WorkChain):
         job = self.ctx.queue[0]
         names = {uuid: f"task_{n}" for n, uuid in enumerate(dict.fromkeys(case["task"] for case in job["cases"]))}
         structures: dict[str, dict[str, orm.Data]] = {name: {} for name in names.values()}
+        wanted = {"uuid": {"in": [case["structure"] for case in job["cases"]]}}
+        nodes = {node.uuid: node for node in orm.QueryBuilder().append(orm.Node, filters=wanted).all(flat=True)}
         for case in job["cases"]:
-            structures[names[case["task"]]][case["label"]] = orm.load_node(uuid=case["structure"])
+            structures[names[case["task"]]][case["label"]] = nodes[case["structure"]]
         inputs = {
             "code": orm.load_node(uuid=job["code"]),
             "model": orm.load_node(uuid=job["model"]),
