@@ -13,10 +13,13 @@ from aiida_lupine.calcfunctions.crystals import flags_of
 from aiida_lupine.elasticity.moduli import moduli, rotated
 from aiida_lupine.errors import InputError
 from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.potentials.loading import load_own_calculator
+from aiida_lupine.potentials.names import resolve_model
 from aiida_lupine.readers.structures import as_crystal, read_frames
 from aiida_lupine.workchains.protocols import load_protocol
 from aiida_lupine.worker.elastic import elastic
 from aiida_lupine.worker.protocol import ElasticTask
+from aiida_lupine.worker.reference import matcalc_elastic
 
 SI, MG, ZNO = bulk("Si"), bulk("Mg"), bulk("ZnO", "wurtzite", 3.29, c=5.3, u=0.38)
 BI = bulk("Bi")
@@ -60,9 +63,12 @@ def test_matcalcs_values(tensor, atoms, expected):
     assert {ij: found[ij // 10 - 1, ij % 10 - 1] for ij in expected} == pytest.approx(expected, abs=1)
 
 
-def test_clamped_ions_stiffen_silicon(tensor):
-    assert tensor(SI, relax_ions=False, shear_strains=[0.03, 0.06])[3, 3] == pytest.approx(94, abs=1)
-    assert tensor(SI, relax_ions=False)[3, 3] > 90
+def test_clamped_ions_give_matcalcs_stiffer_silicon(tensor, tensornet, compute):
+    task = ElasticTask(**load_protocol("elastic", "clamped")["task"])
+    own = load_own_calculator(resolve_model(tensornet))
+    theirs = compute(own, {"": matcalc_elastic(Frame.from_atoms(SI), task, own)})[""].value["elastic_tensor"]
+    assert tensor(SI, relax_ions=False) == pytest.approx(np.array(theirs), abs=0.5)
+    assert theirs[3][3] > 90
 
 
 @given(st.integers(0, 10**6))

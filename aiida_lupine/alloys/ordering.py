@@ -84,7 +84,7 @@ class _Walk:
         waves = np.sort(np.stack(np.meshgrid(axis, axis, axis, indexing="ij"), axis=-1).reshape(-1, 3))[:, ::-1]
         strongest = waves[np.isclose(power[-1], power[-1].max())]
 
-        def shell(*wave: int) -> np.ndarray:
+        def shell(*wave: int) -> Any:
             return np.isclose(waves * self.repeats, wave).all(axis=1)
 
         pairs = pair_counts(present.argmax(axis=1), self.bonds, len(self.species)).mean(axis=0)
@@ -143,13 +143,14 @@ def find_transition(
     logging.getLogger("icet").setLevel(logging.ERROR)
     walk, (lowest, highest) = _Walk(clusters, parameters, numbers, repeats, seed), limits
     steps = int(np.ceil(np.log(lowest / highest) / np.log(_SCAN_RATIO)))
+    walk.sample(highest, 30)  # So that an alloy which is ordered even here has had time to become so.
     scan = [walk.sample(float(t), max(sweeps // 5, 8)) for t in np.geomspace(highest, lowest, steps + 1)]
     order = np.array([each.order for each in scan])
     result: dict[str, Any] = {"ordering_temperature": None, "ordering_kind": None}
     slow: list[Sample] = []
     # Dilute alloys reach less order, so the thresholds are relative to the random alloy's.
     threshold = max(_LEAST_ORDER * order.max() + (1 - _LEAST_ORDER) * order.min(), 1.7 * order.min())
-    if order[0] > 0.5:
+    if order[0] > _LEAST_ORDER:
         result["ordering_reason"] = f"it is still ordered at {highest:g} K"
     elif order.max() <= threshold:
         result["ordering_reason"] = f"no long-range order appears down to {lowest:g} K"
