@@ -46,7 +46,7 @@ def register_worker(
     shared["prepend_text"] = module_loads(modules)
     wanted = ShellCode(**shared) if container is None else _in_container(container, computer, gpus, shared)
     filters = {"label": label, "dbcomputer_id": computer.pk}
-    for code in orm.QueryBuilder().append(orm.AbstractCode, filters=filters).all(flat=True):
+    for code in orm.QueryBuilder().append(orm.Code, filters=filters).all(flat=True):
         if code.base.attributes.all == wanted.base.attributes.all:
             return code
         code.label = f"{label}-{code.pk}"

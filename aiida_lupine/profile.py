@@ -53,7 +53,7 @@ def load_code(label: str | orm.AbstractCode) -> orm.AbstractCode:
     try:
         code = orm.load_code(label) if isinstance(label, str) else label
     except (NotExistent, MultipleObjectsError, ValueError):
-        known = ", ".join(code.full_label for code in orm.QueryBuilder().append(orm.AbstractCode).all(flat=True))
+        known = ", ".join(code.full_label for code in orm.QueryBuilder().append(orm.Code).all(flat=True))
         raise InputError(f"there is no single code {label}; the codes are: {known or 'none'}") from None
     check_configured(code.computer)
     return code
@@ -67,7 +67,7 @@ def check_configured(computer: orm.Computer) -> None:
 def local_code() -> orm.AbstractCode:
     """The Code for the running Python on this machine, registered on first use."""
     computer = _local_computer()
-    codes = orm.QueryBuilder().append(orm.AbstractCode, filters={"dbcomputer_id": computer.pk}).all(flat=True)
+    codes = orm.QueryBuilder().append(orm.Code, filters={"dbcomputer_id": computer.pk}).all(flat=True)
     for code in codes:
         if isinstance(code, ShellCode) and (str(code.filepath_executable), code.prepend_text) == (sys.executable, ""):
             return code
