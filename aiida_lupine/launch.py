@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import shutil
 import signal
+import sysconfig
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +12,7 @@ from typing import Any
 
 from aiida import engine, orm
 from aiida.common import ConfigurationError
+from aiida.engine.daemon import client as daemon_client
 from aiida.engine.daemon import execmanager
 from aiida.engine.runners import Runner
 from aiida.manage import get_manager
@@ -129,6 +132,8 @@ def submit(builder: Any) -> orm.WorkChainNode:
             raise ConfigurationError("it has no broker")
         client = manager.get_daemon_client()
         if not client.is_daemon_running:
+            # AiiDA looks on PATH, which has no verdi, or one without this plugin, unless the environment is activated.
+            daemon_client.VERDI_BIN = shutil.which("verdi", path=sysconfig.get_path("scripts")) or shutil.which("verdi")
             client.start_daemon(timeout=60)
             LOGGER.info("Started the AiiDA daemon; `verdi daemon stop` ends it.")
     except ConfigurationError as error:

@@ -1,4 +1,5 @@
 import json
+import os
 import time
 
 
@@ -7,7 +8,7 @@ def test_submit_from_nothing_through_a_real_daemon(shell, tmp_path, request):
     model = "TensorNet-PES-MatPES-PBE-2025.1"
     if not (request.config.rootpath.parent / "shared").is_dir():
         model = "CHGNet-MPtrj-0.3.0"
-    here = {"AIIDA_PATH": tmp_path}
+    here = {"AIIDA_PATH": tmp_path, "PATH": os.defpath}  # The environment is not activated.
     arguments = ["--models", model, "--elements", "Mo,Nb,Ta", "--out", tmp_path / "out"]
     try:
         submitted = shell("aiida-lupine", "benchmark", *arguments, "--submit", **here)

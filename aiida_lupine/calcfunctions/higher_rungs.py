@@ -16,7 +16,7 @@ from aiida_lupine.alloys.surrogate import ideal_entropy
 from aiida_lupine.arrays import Floats
 from aiida_lupine.calcfunctions.alloy_cells import LARGEST_DISTORTION, atomic_numbers_of, clusters_of
 from aiida_lupine.calcfunctions.alloy_system import formation_energies
-from aiida_lupine.calcfunctions.rungs import candidates_of, decorations_for, stop_after_relaxing
+from aiida_lupine.calcfunctions.rungs import candidate_label, candidates_of, decorations_for, stop_after_relaxing
 from aiida_lupine.calcfunctions.storage import restore
 from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.calculations.structures import to_node
@@ -30,7 +30,7 @@ _ORDERING_REPEATS = 6  # Orderings with a period of one, two or three cells fit.
 @calcfunction
 def select_climbers(relaxation: orm.List, settings: orm.Dict) -> orm.Dict:
     """For each higher rung, the labels of the candidates that go to it: the best when relaxed, up to its budget."""
-    entries = {f"candidate_{index:04d}": entry for index, entry in enumerate(relaxation.get_list())}
+    entries = {candidate_label(index): entry for index, entry in enumerate(relaxation.get_list())}
     passed = [label for label, entry in entries.items() if not (settings["gated"] and stop_after_relaxing(entry))]
     passed.sort(key=lambda label: entries[label].get("relaxed_drive", np.inf))
     return orm.Dict({rung: sorted(passed[: settings[rung]]) for rung in HIGHER_RUNGS})
@@ -41,7 +41,7 @@ def _climbers(rung: str, climbers: orm.Dict, scores: orm.Dict, system: Mapping[s
 
 
 def _by_row(scores: orm.Dict, entries: Mapping[str, dict[str, Any]]) -> orm.List:
-    return orm.List([entries.get(f"candidate_{index:04d}", {}) for index in range(len(scores["rows"]))])
+    return orm.List([entries.get(candidate_label(index), {}) for index in range(len(scores["rows"]))])
 
 
 @calcfunction

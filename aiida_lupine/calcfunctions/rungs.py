@@ -14,10 +14,14 @@ from aiida_lupine.calcfunctions.alloy_scores import fractions_of
 from aiida_lupine.calculations.links import calcfunction
 
 
+def candidate_label(row: int) -> str:
+    return f"candidate_{row:04d}"
+
+
 def candidates_of(scores: orm.Dict, system: Mapping[str, Any]) -> dict[str, Floats]:
     """Each row's composition, under the label that its cases have."""
     fractions = fractions_of([row["composition"] for row in scores["rows"]], system["elements"])
-    return {f"candidate_{index:04d}": x for index, x in enumerate(fractions)}
+    return {candidate_label(index): x for index, x in enumerate(fractions)}
 
 
 def decorations_for(x: Floats, system: Mapping[str, Any], cells: int, seed: int) -> Ints:
@@ -79,7 +83,7 @@ def second_opinion(system: orm.Dict, relaxation: orm.List, failures: orm.Dict, *
     """Another model's mixing enthalpy (meV/atom) of the same cells, against its own `pure` elements."""
     content, entries = system.get_dict(), []
     for index, first in enumerate(relaxation.get_list()):
-        label = f"candidate_{index:04d}"
+        label = candidate_label(index)
         needed = {name: results.get(name) for name in (label, "pure")}
         if None in needed.values() or not all(node.get_array("converged").all() for node in needed.values()):  # type: ignore[union-attr]
             entries.append({"second_failure": failures.get(label) or failures.get("pure", "a cell did not converge")})
