@@ -1,10 +1,12 @@
 """The aiida-shell job that runs the worker."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from aiida import orm
+from aiida.engine.processes.calcjobs.tasks import Waiting
 from aiida_shell import ShellJob
 
 from aiida_lupine.calculations.cases import Case
@@ -15,12 +17,13 @@ from aiida_lupine.worker import protocol
 DEFAULT_RESOURCES = {"num_machines": 1, "num_mpiprocs_per_machine": 1}
 
 
-def cases_of(inputs: Mapping[str, Any]) -> dict[str, tuple[str, Case]]:
+def cases_of(job: orm.CalcJobNode) -> dict[str, tuple[str, Case]]:
     """Each case of a job by label, with the name of its task."""
+    inputs = job.base.links.get_incoming().nested()
     return {
         label: (name, Case(structure, inputs["model"], inputs["tasks"][name], inputs["device"].value))
-        for name, structures in inputs["structures"].items()
-        for label, structure in structures.items()
+        for name, structures in sorted(inputs["structures"].items())
+        for label, structure in sorted(structures.items())
     }
 
 
@@ -28,6 +31,13 @@ def cores_of(options: Mapping[str, Any]) -> int:
     """The cores that the scheduler is asked to give the worker."""
     resources = options.get("resources", {})
     return int(resources.get("num_cores_per_mpiproc") or resources.get("num_cores_per_machine") or 1)
+
+
+class _Waiting(Waiting):
+    @cached_property
+    def monitors(self) -> Any:
+        """AiiDA would load all the job's inputs at each poll, to find that it has none."""
+        return super().monitors
 
 
 class WorkerJob(ShellJob, QuickLinks):
@@ -60,11 +70,15 @@ class WorkerJob(ShellJob, QuickLinks):
         ):
             spec.exit_code(status, name, message=message, invalidates_cache=True)
 
+    @classmethod
+    def get_state_classes(cls) -> Any:
+        return super().get_state_classes() | {_Waiting.LABEL: _Waiting}
+
     def _build_process_label(self) -> str:
         return "WorkerJob"
 
     def prepare_for_submission(self, folder: Any) -> Any:
-        cases = cases_of(self.inputs)
+        cases = cases_of(self.node)
         job = protocol.Job(
             algorithm_version=protocol.ALGORITHM_VERSION,
             model=self.inputs.model.spec,

@@ -5,7 +5,7 @@ the database: 12 ms a link at first, and more with every link. A node that is no
 process's labels are a dictionary's keys, so neither check can fail. The stored graph is the same.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -57,11 +57,18 @@ def _link_outputs(process: Any) -> None:
 
 
 class QuickLinks(engine.Process):
-    """List it after AiiDA's class among the bases, so that it replaces only the linking in `Process`."""
+    """List it after AiiDA's class among the bases, so that it replaces only the methods of `Process`.
+
+    Read `structures` from the node's links: a process that the daemon loaded does not have them in `inputs`.
+    """
 
     _create_and_setup_db_record = _create_record
     _setup_inputs = _link_inputs
     update_outputs = _link_outputs
+
+    def encode_input_args(self, inputs: Mapping[str, Any]) -> str:
+        """A checkpoint is written at each step, and loading one takes four queries for each node in it."""
+        return super().encode_input_args({name: each for name, each in inputs.items() if name != "structures"})
 
 
 def calcfunction(function: Callable[..., Any]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from aiida import orm
-from aiida.common import AttributeDict, ValidationError
+from aiida.common import ValidationError
 from aiida.engine import ExitCode
 from aiida.orm.implementation.utils import clean_value
 from aiida.parsers import Parser
@@ -60,7 +60,7 @@ class WorkerParser(Parser):
     def parse(self, **kwargs: Any) -> ExitCode:
         files = sorted(Path(kwargs["retrieved_temporary_folder"]).glob(RESULT_FILES))
         records = [record for file in files for record in read_records(file.read_bytes())]
-        cases = cases_of(AttributeDict(self.node.base.links.get_incoming().nested()))
+        cases = cases_of(self.node)
         started = [record for record in records if isinstance(record, Started)]
         ended = {r.label: r for r in records if started and isinstance(r, Finished) and r.label in cases}
         for label, record in ended.items():

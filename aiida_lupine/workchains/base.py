@@ -11,7 +11,7 @@ from aiida.engine import ExitCode, WorkChain, append_
 
 from aiida_lupine.calculations.cases import FAILURE_LABEL, Case, find_results
 from aiida_lupine.calculations.job import cores_of
-from aiida_lupine.calculations.links import QuickLinks
+from aiida_lupine.calculations.links import QuickLinks, cheap_commits
 from aiida_lupine.calculations.model_data import ModelData
 from aiida_lupine.calculations.options import options_fault
 from aiida_lupine.calculations.packing import LONGEST_JOB_SECONDS, pack
@@ -93,6 +93,7 @@ class CaseWorkChain(WorkChain, QuickLinks):
     def setting(self, name: str, default: Any = None) -> Any:
         return self.inputs[name].value if name in self.inputs else default
 
+    @cheap_commits()
     def request(self, stage: str, requests: Mapping[str, Request]) -> ExitCode | None:
         """Plan the named cases that the graph does not hold yet, and send the weights that they need."""
         cases = {name: Case(*each, self.setting("device", "cpu")) for name, each in requests.items()}
@@ -132,6 +133,7 @@ class CaseWorkChain(WorkChain, QuickLinks):
             )
         self.ctx.plans = []
 
+    @cheap_commits()
     def gather(self) -> tuple[dict[str, orm.Data], dict[str, str]]:
         """The result of each requested case that has one, and the reason for each that has none."""
         keys = self.ctx.keys_by_name

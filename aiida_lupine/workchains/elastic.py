@@ -13,6 +13,7 @@ from aiida_lupine.correction.calibration import Calibration
 from aiida_lupine.errors import InputError
 from aiida_lupine.potentials.names import ModelSpec, resolve_single
 from aiida_lupine.queries.crystals import load_calibration
+from aiida_lupine.queries.graph import inputs_of
 from aiida_lupine.workchains.base import CaseWorkChain
 from aiida_lupine.workchains.crystal_inputs import Source, crystal_inputs
 from aiida_lupine.workchains.protocols import load_protocol, settings_fault, settings_validator
@@ -47,9 +48,8 @@ class CrystalsWorkChain(CaseWorkChain):
 
     def request_crystals(self) -> ExitCode | None:
         model, task = self.inputs.model, self.inputs.task
-        return self.request(
-            "elastic tensors", {name: (each, model, task) for name, each in self.inputs.structures.items()}
-        )
+        structures = sorted(inputs_of(self.node).get("structures", {}).items())
+        return self.request("elastic tensors", {name: (each, model, task) for name, each in structures})
 
 
 class ElasticWorkChain(CrystalsWorkChain):
