@@ -23,7 +23,7 @@ def test_every_calcfunction_has_an_entry_point():
     sources = "".join(file.read_text() for file in (ROOT / "aiida_lupine" / "calcfunctions").glob("*.py"))
     defined = set(re.findall(r"@calcfunction\ndef (\w+)", sources))
     points = distribution("aiida-lupine").entry_points.select(group="aiida.calculations")
-    assert defined == {point.load().__name__ for point in points} - {"WorkerJob"}
+    assert defined == {point.load().__name__ for point in points} - {"WorkerJob", "SendWeights"}
 
 
 def imported_by(shell, packages, skipped=()):

@@ -1,4 +1,4 @@
-"""The aiida-shell job that runs the worker."""
+"""The aiida-shell job that runs the worker, and the transfer of its weights."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from aiida import orm
+from aiida.calculations.transfer import TransferCalculation
 from aiida.engine.processes.calcjobs.tasks import Waiting
 from aiida_shell import ShellJob
 
@@ -31,6 +32,13 @@ def cores_of(options: Mapping[str, Any]) -> int:
     """The cores that the scheduler is asked to give the worker."""
     resources = options.get("resources", {})
     return int(resources.get("num_cores_per_mpiproc") or resources.get("num_cores_per_machine") or 1)
+
+
+class SendWeights(TransferCalculation):
+    """Copy a checkpoint to a computer, for every later job there to link to."""
+
+    def parse_scheduler_output(self, retrieved: orm.Node) -> None:
+        """No scheduler takes part, and AiiDA would warn that its files are missing."""
 
 
 class _Waiting(Waiting):

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from aiida import orm
-from aiida.calculations.transfer import TransferCalculation
 from aiida.engine import ExitCode, WorkChain, append_
 
 from aiida_lupine.calculations.cases import FAILURE_LABEL, Case, find_results
-from aiida_lupine.calculations.job import cores_of
+from aiida_lupine.calculations.job import SendWeights, cores_of
 from aiida_lupine.calculations.links import QuickLinks, cheap_commits
 from aiida_lupine.calculations.model_data import ModelData
 from aiida_lupine.calculations.options import options_fault
@@ -205,7 +204,7 @@ class CaseWorkChain(WorkChain, QuickLinks):
             return
         files = [["model", file, file] for file in MATGL_FILES]
         transfer = self.submit(
-            TransferCalculation,
+            SendWeights,
             source_nodes={"model": model},
             instructions=orm.Dict({"retrieve_files": False, "local_files": files}),
             metadata={
