@@ -42,14 +42,19 @@ def timed(function, *arguments, **options):
     return time.process_time() - start, result
 
 
+def best(function, *arguments, **options):
+    """One collection of garbage takes longer than a query."""
+    return min(timed(function, *arguments, **options)[0] for _ in range(5))
+
+
 def measure(element, other):
     seconds, workflow = timed(campaign, element, 100)
     return {
         "A campaign of 100 crystals": seconds,
         "The same through the daemon": daemon_seconds(other, 100),
-        "Its results": timed(workflow_results, workflow)[0],
-        "Its audit": timed(audit_workflow, workflow)[0],
-        "Listing one element's 100 results": timed(elastic_results, element=element)[0],
+        "Its results": best(workflow_results, workflow),
+        "Its audit": best(audit_workflow, workflow),
+        "Listing one element's 100 results": best(elastic_results, element=element),
     }
 
 
