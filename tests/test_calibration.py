@@ -129,6 +129,13 @@ def test_a_campaign_with_failures_prints_the_rest(cli, tensornet, files, tmp_pat
     cli("audit", tmp_path / "out" / "elastic_results.json")
 
 
+def test_one_crystal_is_printed_in_its_standard_frame(cli, files, tensornet):
+    turned = bulk("Si")
+    turned.rotate(20, (1, 2, 3), rotate_cell=True)
+    *_, last_row = cli("elastic", *files(Si=turned), "--model", tensornet).stdout.splitlines()
+    assert list(map(float, last_row.split())) == pytest.approx([0, 0, 0, 0, 0, 51.6], abs=1)
+
+
 def test_nodes_and_groups(cli, tensornet):
     first, second = (orm.StructureData(ase=bulk(name)).store() for name in ("Cu", "Al"))
     orm.Group("my crystals").store().add_nodes([first])

@@ -48,7 +48,7 @@ def _given(**settings: Any) -> dict[str, Any]:
 @click.option("--cutoffs", metavar="PAIR[,TRIPLET]", help="The expansion's, in A.")
 @common.execution_options
 def screen(out: Path, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
-    """Rank the solid solutions of a system against its competing phases, with a sigma that holds."""
+    """Rank a system's solid solutions against competing phases. Each has a sigma."""
     from aiida_lupine.cli.display import show_screen
     from aiida_lupine.readers import text
     from aiida_lupine.workchains.screen import ScreenWorkChain
@@ -91,7 +91,7 @@ def score(
     execution: dict[str, Any],
     **flags: bool,
 ) -> None:
-    """Score compositions, such as MoNbTaW, Mo0.62Ta0.38 or "Mo62 Ta38", with a stored screen (meV/atom)."""
+    """Score compositions with a stored screen (meV/atom). Type them as MoNbTaW, Mo0.62Ta0.38 or "Mo62 Ta38"."""
     from aiida_lupine.cli import display
     from aiida_lupine.queries.graph import load_workflow
     from aiida_lupine.queries.screen import SCREEN_KINDS, climbed

@@ -154,6 +154,6 @@ def exit_on_failures(result: dict[str, Any]) -> None:
 def write_files(result: dict[str, Any], out: Path) -> None:
     from aiida_lupine.reports import write_report
 
-    main, *others = write_report(result, out)
-    click.echo(f"Wrote {main}, {others[0].name} and {len(others) - 1} more files.", err=True)
+    files = write_report(result, out)
+    click.echo(f"Wrote {len(files)} files, among them {files[0]} and {files[1]}.", err=True)
     click.echo(f"Workflow {result['provenance']['workflow_uuid']}", err=True)

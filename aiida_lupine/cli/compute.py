@@ -18,9 +18,10 @@ from aiida_lupine.errors import InputError
 def setup(
     computer: str | None, python: str | None, container: str | None, label: str, resources: dict[str, Any]
 ) -> None:
-    """Make the embedded profile if there is none, or register and test the worker on a computer.
+    """Make a profile, or register and test the worker on a computer.
 
-    Modules are stored with the Code. The other resources are for the test job only.
+    A profile is made only if there is none. Modules are stored with the Code. The other resources are for the test
+    job only.
     """
     from aiida_lupine import computers
     from aiida_lupine.calculations.options import job_options, options_fault

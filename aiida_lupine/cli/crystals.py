@@ -31,7 +31,7 @@ def elastic(
     execution: dict[str, Any],
     **arguments: Any,
 ) -> None:
-    """Elastic tensors (GPa) of the crystals in CIF, POSCAR, extended XYZ or other files that ASE reads."""
+    """Compute crystals' elastic tensors (GPa). It takes CIF, POSCAR, extended XYZ and whatever else ASE reads."""
     from aiida_lupine.cli import display
     from aiida_lupine.workchains.crystal_inputs import load_group, load_structure
     from aiida_lupine.workchains.elastic import ElasticWorkChain
@@ -60,7 +60,7 @@ def elastic(
 @_clamped_option
 @common.execution_options
 def calibrate(out: Path, clamped: bool, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
-    """Fit a correction and 90% intervals for a model's bulk and shear moduli."""
+    """Fit a correction and 90% intervals for a model's K and G."""
     from aiida_lupine.cli.display import show_calibration
     from aiida_lupine.workchains.calibration import CalibrationWorkChain
 

@@ -182,8 +182,8 @@ def show_crystals(entries: Sequence[Mapping[str, Any]]) -> None:
         rows.append(row | {"flags": " ".join(flags)})
     show_table(rows)
     if len(entries) == 1 and entries[0]["status"] == "ok":
-        click.echo("\nIn the input's frame, in GPa (xx yy zz yz xz xy):")
-        for line in entries[0]["elastic_tensor"]:
+        click.echo("\nIn the standard (IEEE) frame, in GPa (xx yy zz yz xz xy); --json has the input's frame too:")
+        for line in entries[0]["elastic_tensor_ieee"]:
             click.echo("".join(f"{value:z9.1f}" for value in line))
 
 

@@ -64,7 +64,7 @@ def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> Non
 @click.option("--superseded", is_flag=True, help="List what rests on a fit that `refine` has replaced.")
 @click.option("--csv", is_flag=True, help="Print CSV.")
 def results(element: str | None, model: str | None, arm: str | None, alloys: bool, superseded: bool, csv: bool) -> None:
-    """List stored results across runs: elastic constants (GPa) or, if none match, alloy candidates."""
+    """List stored results across runs. They are elastic constants (GPa) or, if none match, alloy candidates."""
     from aiida_lupine.cli.display import show_table
     from aiida_lupine.queries.results import alloy_results, arm_results, elastic_results
     from aiida_lupine.queries.results import superseded as resting_on_old_fits
@@ -88,7 +88,7 @@ def results(element: str | None, model: str | None, arm: str | None, alloys: boo
 @command()
 @click.argument("identifier", metavar="ID")
 def status(identifier: str) -> None:
-    """Show how far a workflow has come, and why any of its jobs is paused."""
+    """Show a workflow's progress, and why any job is paused."""
     from aiida_lupine.queries.graph import load
     from aiida_lupine.queries.progress import describe_state
 
