@@ -1,18 +1,17 @@
 """The aiida-shell job that runs the worker, and the transfer of its weights."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from aiida import orm
 from aiida.calculations.transfer import TransferCalculation
-from aiida.engine.processes.calcjobs.tasks import Waiting
 from aiida_shell import ShellJob
 
 from aiida_lupine.calculations.cases import Case
 from aiida_lupine.calculations.links import QuickLinks
 from aiida_lupine.calculations.model_data import ModelData
+from aiida_lupine.calculations.waiting import QuietWaiting
 from aiida_lupine.worker import protocol
 
 DEFAULT_RESOURCES = {"num_machines": 1, "num_mpiprocs_per_machine": 1}
@@ -39,13 +38,6 @@ class SendWeights(TransferCalculation):
 
     def parse_scheduler_output(self, retrieved: orm.Node) -> None:
         """No scheduler takes part, and AiiDA would warn that its files are missing."""
-
-
-class _Waiting(Waiting):
-    @cached_property
-    def monitors(self) -> Any:
-        """AiiDA would load all the job's inputs at each poll, to find that it has none."""
-        return super().monitors
 
 
 class WorkerJob(ShellJob, QuickLinks):
@@ -80,7 +72,7 @@ class WorkerJob(ShellJob, QuickLinks):
 
     @classmethod
     def get_state_classes(cls) -> Any:
-        return super().get_state_classes() | {_Waiting.LABEL: _Waiting}
+        return super().get_state_classes() | {QuietWaiting.LABEL: QuietWaiting}
 
     def _build_process_label(self) -> str:
         return "WorkerJob"

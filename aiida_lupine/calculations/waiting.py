@@ -1,0 +1,42 @@
+"""Wait for a job without taking its cores. Each of AiiDA's polls costs four commits."""
+
+import asyncio
+import time
+from functools import cached_property
+from typing import Any
+
+import psutil
+from aiida.engine.processes.calcjobs.tasks import Waiting, task_update_job
+from aiida.schedulers import JobState
+
+from aiida_lupine.profile import is_this_machine
+
+_LOOK_SECONDS = 0.05
+_LONGEST_SECONDS = 10
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+async def _until_ended(pid: int, cancellable: asyncio.Future[Any]) -> None:
+    deadline = time.monotonic() + _LONGEST_SECONDS
+    while _is_running(pid) and time.monotonic() < deadline and not cancellable.done():
+        await asyncio.sleep(_LOOK_SECONDS)
+
+
+class QuietWaiting(Waiting):
+    @cached_property
+    def monitors(self) -> Any:
+        """AiiDA would load all the job's inputs at each poll, to find that it has none."""
+        return super().monitors
+
+    async def _launch_task(self, task: Any, *arguments: Any, **options: Any) -> Any:
+        """On this machine a job's ID is its process, so the next poll can wait until that ends."""
+        job = self.process.node
+        if task is task_update_job and is_this_machine(job.computer) and job.get_scheduler_state() == JobState.RUNNING:
+            await super()._launch_task(_until_ended, int(job.get_job_id()))
+        return await super()._launch_task(task, *arguments, **options)
