@@ -49,9 +49,9 @@ def test_the_shortlist_says_how_far_each_climbed_and_why(screen, tmp_path):
     top, lower = sorted(result["candidates"][:2], key=lambda row: row["relaxed_drive"])
     assert (top["rungs"], top["stopped_because"]) == (
         ["relaxation", "ordered_hull", "elastic"],
-        "not sent to: ordering",
+        "not asked for: ordering",
     )
-    assert lower["rungs"] == ["relaxation"]
+    assert (lower["rungs"], lower["stopped_because"]) == (["relaxation"], "outranked for: ordered hull, elastic tensor")
     assert (result["candidates"][2]["rungs"], result["candidates"][2]["stopped_because"]) == (
         [],
         "not among the best survivors",
@@ -59,7 +59,7 @@ def test_the_shortlist_says_how_far_each_climbed_and_why(screen, tmp_path):
     assert top["stable"]
     assert top["pugh_ratio"] == pytest.approx(top["g_vrh"] / top["k_vrh"])
     write_report(result, tmp_path)
-    assert "not sent to: ordering" in (tmp_path / "report.html").read_text()
+    assert "not asked for: ordering" in (tmp_path / "report.html").read_text()
     assert not any(audit_workflow(screen[1], result).values())
     assert verify(result) == []
 

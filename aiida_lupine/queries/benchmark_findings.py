@@ -80,8 +80,7 @@ def caveats(result: dict[str, Any]) -> dict[str, str]:
         "No r2SCAN shift is known for {}.",
     )
     add("pw91_target", [e for e, t in targets.items() if "PW91" in t["source"]], "The target of {} is PW91, not PBE.")
-    five = [arm for arm in summaries if arms.ARMS[arm].letter]
-    best = [min(five, key=lambda arm: summaries[arm][key]) for key in ("mae_cij_mean", "mae_cij_mean_r2scan")]
+    best = [_best_arm(summaries, key) for key in ("mae_cij_mean", "mae_cij_mean_r2scan")]
     if best[0] != best[1]:
         found["target_dependent"] = f"The best of the five arms is {best[0]} against PBE, but {best[1]} against r2SCAN."
     unstable: dict[str, list[str]] = {}
@@ -101,6 +100,12 @@ def caveats(result: dict[str, Any]) -> dict[str, str]:
             f"{result['jobs']['job_seconds']:.1f} s in all, {result['jobs']['startup_seconds']:.1f} s of it to start."
         )
     return found
+
+
+def _best_arm(summaries: dict[str, Any], key: str) -> str:
+    """Of the five arms within 0.01 GPa of the lowest MAE, the first: A and C differ by rounding alone."""
+    errors = {arm: summaries[arm][key] for arm in arms.ARMS if arms.ARMS[arm].letter and arm in summaries}
+    return next(arm for arm, error in errors.items() if error < min(errors.values()) + 0.01)
 
 
 def _is_scaled(target: dict[str, Any]) -> bool:

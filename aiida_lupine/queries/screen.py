@@ -1,6 +1,6 @@
 """Assemble `alloy_screen_results.json` from the graph, and score with a stored screen."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from aiida import orm
@@ -37,10 +37,10 @@ def climbed(scores: orm.Dict, rungs: Mapping[str, orm.List]) -> list[dict[str, A
     for name, rung in sorted(rungs.items()):
         for row, entry in zip(rows, rung.get_list(), strict=True):
             row |= entry | ({f"{name}_uuid": rung.uuid} if entry else {})
-    return [row | _how_far(row) for row in rows]
+    return [row | _how_far(row, rungs) for row in rows]
 
 
-def _how_far(row: dict[str, Any]) -> dict[str, Any]:
+def _how_far(row: dict[str, Any], offered: Collection[str]) -> dict[str, Any]:
     """The rungs that a candidate reached, and why it went no higher."""
     reached = [rung for rung in _RUNG_NAMES if f"{rung}_uuid" in row]
     failures = [f"{key.replace('_', ' ')}: {reason}" for key, reason in sorted(row.items()) if key.endswith("_failure")]
@@ -56,8 +56,10 @@ def _how_far(row: dict[str, Any]) -> dict[str, Any]:
         why = str(failures[0] if failures else stop_after_relaxing(row))
     elif row.get("stable") is False:
         why = row.get("elastic_reason", "it is mechanically unstable")
-    elif missing := [name for rung, name in _RUNG_NAMES.items() if rung not in reached]:
-        why = f"not sent to: {', '.join(missing)}"
+    elif lost := [name for rung, name in _RUNG_NAMES.items() if rung in offered and rung not in reached]:
+        why = f"outranked for: {', '.join(lost)}"
+    elif unasked := [name for rung, name in _RUNG_NAMES.items() if rung not in reached]:
+        why = f"not asked for: {', '.join(unasked)}"
     else:
         why = "it reached the top"
     return {"rungs": reached, "stopped_because": why}

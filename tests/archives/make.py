@@ -57,9 +57,9 @@ def make(name):
     scores = scoring.score(runs["screen"], ["MoTa"])
     runs["ladder"] = launch.run(scoring.ladder_builder(runs["screen"], scores, scoring.HIGHER_RUNGS, CHGNET, code=code))
 
+    create_archive(list(runs.values()), HERE / f"{name}.aiida", include_logs=False, compression=9)
     results = {kind: workflow_results(node) for kind, node in runs.items()}
     (HERE / f"{name}.json.gz").write_bytes(gzip.compress(json.dumps(results).encode(), mtime=0))
-    create_archive(list(runs.values()), HERE / f"{name}.aiida", include_logs=False, compression=9)
 
 
 if __name__ == "__main__":
