@@ -32,6 +32,7 @@ _KINDS = {
 }
 
 
+@cheap_commits()
 def workflow_results(identifier: Identifier) -> dict[str, Any]:
     """The content of the workflow's JSON result file."""
     workflow = load_workflow(identifier, _KINDS)
