@@ -18,9 +18,9 @@ from aiida.engine.runners import Runner
 from aiida.manage import get_manager
 from plumpy import run_with_portal
 
-from aiida_lupine.calculations.links import cheap_commits
+from aiida_lupine.engine.links import cheap_commits
+from aiida_lupine.engine.stopping import STOP_EXTRA
 from aiida_lupine.errors import InputError
-from aiida_lupine.workchains.restart import STOP_EXTRA
 
 LOGGER = logging.getLogger("aiida_lupine")
 _POLL_SECONDS = 0.1

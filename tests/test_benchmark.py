@@ -13,8 +13,8 @@ from registry_entry import ROOT
 
 from aiida_lupine import launch
 from aiida_lupine.calcfunctions import operators
-from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.correction import arms
+from aiida_lupine.engine.links import calcfunction
 from aiida_lupine.errors import InputError
 from aiida_lupine.queries.results import case_query
 from aiida_lupine.queries.workflows import audit_workflow, workflow_results

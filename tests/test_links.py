@@ -2,7 +2,7 @@ import pytest
 from aiida import engine, orm
 from aiida.common import UniquenessError
 
-from aiida_lupine.calculations.links import calcfunction
+from aiida_lupine.engine.links import calcfunction
 
 
 def split(whole, **parts):

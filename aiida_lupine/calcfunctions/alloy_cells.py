@@ -14,8 +14,8 @@ from aiida_lupine.alloys.expansion import Clusters
 from aiida_lupine.alloys.lattices import lattice_cell
 from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.calcfunctions.storage import array_node, joined
-from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.calculations.structures import decorations_node
+from aiida_lupine.engine.links import calcfunction
 from aiida_lupine.readers.labels import Labels, parse_labels
 
 # One case each: small enough to share among jobs and to lose little to an interruption.

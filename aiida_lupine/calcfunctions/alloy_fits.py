@@ -8,8 +8,8 @@ from aiida_lupine.alloys.polynomials import monomials
 from aiida_lupine.alloys.relaxation import RelaxationModel
 from aiida_lupine.calcfunctions.alloy_cells import clusters_of
 from aiida_lupine.calcfunctions.storage import array_node, joined, restore
-from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.correction.leverage import quadratic_form, root_mean_square
+from aiida_lupine.engine.links import calcfunction
 
 _ORDINARY_UP_TO = 3  # times the median leverage
 

@@ -8,8 +8,8 @@ from aiida import orm
 from aiida_lupine.alloys.compositions import Region, as_mapping, formula, parse_composition
 from aiida_lupine.alloys.generator import propose
 from aiida_lupine.calcfunctions.storage import surrogate_of
-from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.correction.leverage import root_mean_square
+from aiida_lupine.engine.links import calcfunction
 
 _CORNER_TOLERANCE = 0.1
 

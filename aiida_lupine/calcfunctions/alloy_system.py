@@ -11,8 +11,8 @@ from aiida_lupine.alloys.hull import Hull
 from aiida_lupine.alloys.lattices import LATTICES, edge_of
 from aiida_lupine.alloys.phases import competing_phases
 from aiida_lupine.calcfunctions.storage import array_node
-from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.calculations.structures import to_node
+from aiida_lupine.engine.links import calcfunction
 
 
 @calcfunction

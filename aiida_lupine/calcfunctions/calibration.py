@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from aiida import orm
 
-from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.correction.calibration import Calibration, crystal_of, moduli_of
+from aiida_lupine.engine.links import calcfunction
 from aiida_lupine.worker.protocol import ElasticTask
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from aiida import orm
 
-from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.correction.calibration import Calibration, crystal_of
+from aiida_lupine.engine.links import calcfunction
 
 NONLINEAR_ABOVE = 0.05
 

@@ -18,10 +18,10 @@ from aiida_lupine.calcfunctions.alloy_cells import LARGEST_DISTORTION, atomic_nu
 from aiida_lupine.calcfunctions.alloy_system import formation_energies
 from aiida_lupine.calcfunctions.rungs import candidate_label, candidates_of, decorations_for, stop_after_relaxing
 from aiida_lupine.calcfunctions.storage import restore
-from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.calculations.structures import to_node
 from aiida_lupine.elasticity.moduli import moduli
 from aiida_lupine.elasticity.tensor import cubic_constants, cubic_tensor
+from aiida_lupine.engine.links import calcfunction
 
 HIGHER_RUNGS = ("ordered_hull", "ordering", "elastic")
 _ORDERING_REPEATS = 6  # Orderings with a period of one, two or three cells fit.

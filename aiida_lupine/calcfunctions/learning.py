@@ -14,7 +14,7 @@ from aiida_lupine.arrays import Ints
 from aiida_lupine.calcfunctions.alloy_cells import as_cases
 from aiida_lupine.calcfunctions.alloy_scores import generator_region
 from aiida_lupine.calcfunctions.storage import joined, surrogate_of
-from aiida_lupine.calculations.links import calcfunction
+from aiida_lupine.engine.links import calcfunction
 
 _POOL = 4000
 

@@ -6,10 +6,10 @@ import numpy as np
 from aiida import orm
 
 from aiida_lupine.calcfunctions.predictions import constants_of, named
-from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.correction import arms
 from aiida_lupine.correction.deployable import correct_cubic
 from aiida_lupine.correction.operators import bulk_alpha, principal_bias
+from aiida_lupine.engine.links import calcfunction
 
 
 @calcfunction

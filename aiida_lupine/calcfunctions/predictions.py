@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from aiida import orm
 
-from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.calculations.structures import to_node
 from aiida_lupine.correction.arms import ENSEMBLE, RAW, SUPERCELL
 from aiida_lupine.elasticity.metals import cubic_cell
 from aiida_lupine.elasticity.tensor import cubic_constants
+from aiida_lupine.engine.links import calcfunction
 from aiida_lupine.readers.predictions import parse_predictions
 from aiida_lupine.readers.targets import CONSTANTS
 

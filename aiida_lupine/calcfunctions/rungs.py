@@ -11,7 +11,7 @@ from aiida_lupine.alloys.lattices import counts_around, quasirandom_decorations
 from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.calcfunctions.alloy_cells import cells_node, pure_cells, relaxed_cells
 from aiida_lupine.calcfunctions.alloy_scores import fractions_of
-from aiida_lupine.calculations.links import calcfunction
+from aiida_lupine.engine.links import calcfunction
 
 
 def candidate_label(row: int) -> str:

@@ -6,11 +6,11 @@ import numpy as np
 from aiida import orm
 
 from aiida_lupine.calcfunctions.predictions import constants_of, prediction_row
-from aiida_lupine.calculations.links import calcfunction
 from aiida_lupine.correction import arms
 from aiida_lupine.correction.statistics import bootstrap_interval, conformal_quantile
 from aiida_lupine.elasticity.metals import bonding_class
 from aiida_lupine.elasticity.tensor import cubic_is_stable
+from aiida_lupine.engine.links import calcfunction
 
 
 def _mae(row: dict[str, Any], target: list[float]) -> float:

@@ -9,9 +9,9 @@ from aiida.calculations.transfer import TransferCalculation
 from aiida_shell import ShellJob
 
 from aiida_lupine.calculations.cases import Case
-from aiida_lupine.calculations.links import QuickLinks
 from aiida_lupine.calculations.model_data import ModelData
-from aiida_lupine.calculations.waiting import QuietWaiting
+from aiida_lupine.engine.links import QuickLinks
+from aiida_lupine.engine.waiting import QuietWaiting
 from aiida_lupine.worker import protocol
 
 DEFAULT_RESOURCES = {"num_machines": 1, "num_mpiprocs_per_machine": 1}

@@ -26,6 +26,7 @@ PREPRINT_MODELS = (
     "CHGNet-PES-MatPES-PBE-2025.2.10",
 )
 CHGNET = "CHGNet-MPtrj-0.3.0"
+EMT = "EMT"
 OFFLINE_MODELS = ("SevenNet-MPtrj-0", CHGNET)
 
 # Weights inside their makers' packages, as (package, file).
@@ -71,6 +72,8 @@ def resolve_model(name: str) -> ModelSpec:
     name = name.strip()
     if name.lower() == "offline":
         name = OFFLINE_MODELS[0]
+    if name.upper() == EMT:
+        return _package_model(EMT)
     if not name:
         raise InputError("a model's name is empty")
     search = [Path(entry) for entry in os.environ.get(MODEL_PATH_VARIABLE, "").split(os.pathsep) if entry]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 from aiida import orm
 from aiida.common import LinkType
 
-from aiida_lupine.calculations.links import cheap_commits
+from aiida_lupine.engine.links import cheap_commits
 from aiida_lupine.errors import InputError
 from aiida_lupine.queries import audit, benchmark_audit, crystals, screen_audit
 from aiida_lupine.queries.benchmark import benchmark_results

@@ -10,14 +10,15 @@ from aiida.engine import ExitCode, WorkChain, append_
 
 from aiida_lupine.calculations.cases import FAILURE_LABEL, Case, find_results
 from aiida_lupine.calculations.job import SendWeights, cores_of
-from aiida_lupine.calculations.links import QuickLinks, cheap_commits
 from aiida_lupine.calculations.model_data import ModelData
 from aiida_lupine.calculations.options import options_fault
 from aiida_lupine.calculations.packing import LONGEST_JOB_SECONDS, pack
+from aiida_lupine.engine.links import QuickLinks, cheap_commits
+from aiida_lupine.engine.stopping import stop_requested
 from aiida_lupine.errors import InputError
 from aiida_lupine.potentials.names import MATGL_FILES, ModelSpec, resolve_model
 from aiida_lupine.profile import is_this_machine, load_code, local_code
-from aiida_lupine.workchains.restart import RestartWorkChain, stop_requested
+from aiida_lupine.workchains.restart import RestartWorkChain
 
 STAGE_EXTRA = "lupine_stage"
 _WEIGHTS_LABEL = "lupine.weights."

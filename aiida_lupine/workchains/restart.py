@@ -6,18 +6,13 @@ from aiida import orm
 from aiida.engine import ExitCode, ToContext, WorkChain, while_
 
 from aiida_lupine.calculations.job import WorkerJob
+from aiida_lupine.engine.stopping import stop_requested
 
-STOP_EXTRA = "lupine_stop"
-"""Set on a workflow, this makes it start no further job."""
 DONE_EXTRA = "lupine_cases_done"
 
 _TRIES = 3
 # Enough to halve the largest job down to the one case that crashes it.
 _MOST_FRUITLESS_JOBS = 12
-
-
-def stop_requested(node: orm.ProcessNode | None) -> bool:
-    return node is not None and (node.base.extras.get(STOP_EXTRA, False) or stop_requested(node.caller))
 
 
 class RestartWorkChain(WorkChain):

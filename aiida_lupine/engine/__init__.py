@@ -1,0 +1,1 @@
+"""Running in the foreground, and every use of AiiDA's private parts."""
