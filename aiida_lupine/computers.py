@@ -16,9 +16,9 @@ from aiida_lupine import __version__, launch
 from aiida_lupine.calculations import computer_check
 from aiida_lupine.calculations.job import DEFAULT_RESOURCES
 from aiida_lupine.calculations.options import module_loads
+from aiida_lupine.calculations.reuse import remember_versions
 from aiida_lupine.errors import InputError
 from aiida_lupine.profile import CODE_LABEL, check_configured
-from aiida_lupine.worker.protocol import ALGORITHM_VERSION
 
 
 def load_computer(label: str) -> orm.Computer:
@@ -94,6 +94,7 @@ def check_worker(
         ) from None
     if faults := _faults(found, gpus):
         raise InputError("\n- ".join([f"{code.full_label} is registered, but cannot run jobs yet:", *faults]))
+    remember_versions(code, found["versions"])
     python, versions = ".".join(map(str, found["python"])), found["versions"]
     return f"Python {python}, aiida-lupine {found['release']}, torch {versions['torch']}, matgl {versions['matgl']}"
 
@@ -102,11 +103,15 @@ def _faults(found: dict[str, Any], gpus: bool) -> list[str]:
     if found["python"] < [3, 11]:
         return [f"its Python is {'.'.join(map(str, found['python']))}, and 3.11 or later is needed"]
     faults = [f"{name.split('.')[0]} cannot be imported: {error}" for name, error in found["missing"].items()]
-    if found["algorithm"] not in (None, ALGORITHM_VERSION) or found["release"] not in (None, __version__):
+    if found["release"] not in (None, __version__):
         faults.append(f"it has aiida-lupine {found['release']}, and this machine has {__version__}: install the same")
     for requirement in map(Requirement, requires("aiida-lupine") or ()):
         version = found["versions"].get(requirement.name)
-        if version and not requirement.specifier.contains(version, prereleases=True):
+        if (
+            requirement.name in computer_check.MODULES
+            and version
+            and not requirement.specifier.contains(version, prereleases=True)
+        ):
             faults.append(f"it has {requirement.name} {version}, and needs {requirement.specifier}")
     if gpus and not found["cuda"]:
         faults.append("torch sees no GPU there: install a CUDA build, and check the queue")

@@ -49,6 +49,11 @@ def is_this_machine(computer: orm.Computer) -> bool:
     return (computer.transport_type, computer.scheduler_type) == ("core.local", "core.direct")
 
 
+def is_this_python(code: orm.AbstractCode) -> bool:
+    is_plain = isinstance(code, ShellCode) and not code.prepend_text
+    return is_plain and str(code.filepath_executable) == sys.executable and is_this_machine(code.computer)
+
+
 def load_code(label: str | orm.AbstractCode) -> orm.AbstractCode:
     try:
         code = orm.load_code(label) if isinstance(label, str) else label
@@ -69,7 +74,7 @@ def local_code() -> orm.AbstractCode:
     computer = _local_computer()
     codes = orm.QueryBuilder().append(orm.Code, filters={"dbcomputer_id": computer.pk}).all(flat=True)
     for code in codes:
-        if isinstance(code, ShellCode) and (str(code.filepath_executable), code.prepend_text) == (sys.executable, ""):
+        if is_this_python(code):
             return code
     label = _free_label(CODE_LABEL, [code.label for code in codes])
     code = ShellCode(computer=computer, filepath_executable=sys.executable, label=label, with_mpi=False).store()

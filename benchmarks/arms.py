@@ -4,7 +4,7 @@ import numpy as np
 
 from aiida_lupine.elasticity.tensor import cubic_constants
 from aiida_lupine.potentials import load_calculator
-from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.names import OFFLINE_MODELS
 from aiida_lupine.workchains.protocols import load_protocol
 from aiida_lupine.worker.batching import run_batched

@@ -6,7 +6,7 @@ import numpy as np
 from matcalc import ElasticityCalc
 
 from aiida_lupine.potentials import load_calculator
-from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.readers.reference import read_reference
 from aiida_lupine.workchains.protocols import load_protocol
 from aiida_lupine.worker.batching import run_batched

@@ -16,7 +16,7 @@ from aiida_lupine.alloys.relaxation import RelaxationModel
 from aiida_lupine.calcfunctions.alloy_cells import cluster_vectors
 from aiida_lupine.correction.leverage import root_mean_square
 from aiida_lupine.potentials import load_calculator
-from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.workchains.screen_inputs import DEFAULT_ELEMENTS
 from aiida_lupine.worker.batching import run_batched
 from aiida_lupine.worker.cells import decorations

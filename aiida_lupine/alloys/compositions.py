@@ -1,6 +1,5 @@
-"""Reading, naming and drawing compositions."""
+"""Naming and drawing compositions."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,10 +7,9 @@ import numpy as np
 
 from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.errors import InputError
-from aiida_lupine.readers import text
+from aiida_lupine.records.settings import GeneratorSettings
 
 MOST_ELEMENTS = 12
-_AMOUNT = r"-?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e-\d+)?"
 
 
 def check_system(elements: Sequence[str]) -> None:
@@ -21,37 +19,10 @@ def check_system(elements: Sequence[str]) -> None:
         raise InputError(f"a system of {len(elements)} elements is past the limit of {MOST_ELEMENTS}")
 
 
-def parse_composition(typed: str | Mapping[str, float], elements: Sequence[str]) -> Floats:
-    """Fractions of `elements` from `MoNbTaW`, `Mo0.62Ta0.38`, `Mo62 Ta38` or a mapping. An amount defaults to 1."""
-    amounts = _amounts(typed, elements) if isinstance(typed, str) else [(text.element(e), x) for e, x in typed.items()]
-    fractions = np.zeros(len(elements))
-    for element, amount in amounts:
-        if element not in elements:
-            raise InputError(f"{typed} holds {element}, which is not in this system ({' '.join(elements)})")
-        if not amount >= 0:
-            raise InputError(f"{typed} has a negative fraction of {element}")
-        fractions[elements.index(element)] += amount
-    if not 0 < fractions.sum() < np.inf:
-        raise InputError(f"the fractions in {typed!r} add up to {fractions.sum():g}")
-    return fractions / fractions.sum()
-
-
-def _amounts(typed: str, elements: Sequence[str]) -> list[tuple[str, float]]:
-    typed = typed.replace("\N{MINUS SIGN}", "-")
-    # The system's own symbols match in any case, unless the case is mixed and so was meant.
-    own = "|".join(sorted(elements, key=len, reverse=True))
-    symbol = rf"(?i:{own})|[A-Za-z]{{1,2}}" if typed.islower() or typed.isupper() else "[A-Z][a-z]?"
-    term = re.compile(rf"[\s,;_-]*({symbol})\s*[:=]?\s*({_AMOUNT})?%?[\s,;]*")
-    amounts, position = [], 0
-    while position < len(typed):
-        match = term.match(typed, position)
-        if match is None:
-            raise InputError(f"cannot read the composition {typed!r}; write it like MoNbTaW, Mo0.62Ta0.38 or Mo62 Ta38")
-        amounts.append(
-            (text.element(match[1], typed), text.number(match[2] or 1, f"the amount of {match[1]} in {typed}"))
-        )
-        position = match.end()
-    return amounts
+def fractions_of(compositions: Sequence[Mapping[str, float]], elements: Sequence[str]) -> Floats:
+    """A row of fractions for each composition."""
+    rows = [[composition.get(element, 0.0) for element in elements] for composition in compositions]
+    return np.array(rows).reshape(-1, len(elements))
 
 
 def as_mapping(fractions: Floats, elements: Sequence[str]) -> dict[str, float]:
@@ -124,3 +95,8 @@ class Region:
             if len(found) >= count:
                 break
         return found[:count]
+
+
+def search_region(elements: Sequence[str], settings: GeneratorSettings) -> Region:
+    """Where the generator looks for candidates."""
+    return Region.of(elements, settings.bounds, settings.min_elements, settings.max_elements)

@@ -1,36 +1,59 @@
 """The cluster expansion of the mixing energy on the shared lattice."""
 
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from ase import Atoms
 from ase.data import atomic_numbers
 
-from aiida_lupine.alloys.lattices import REFERENCE_EDGE, primitive_cell
-from aiida_lupine.alloys.polynomials import product_of_averages
-from aiida_lupine.arrays import Floats
-from aiida_lupine.correction.leverage import LinearFit
+from aiida_lupine.alloys.compositions import round_to_counts
+from aiida_lupine.alloys.lattices import REFERENCE_EDGE, lattice_cell, primitive_cell, random_decorations
+from aiida_lupine.alloys.polynomials import monomials, product_of_averages
+from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.correction.leverage import LinearFit, quadratic_form, root_mean_square
 from aiida_lupine.errors import InputError
+from aiida_lupine.records.alloys import Corners, LabelTable, SigmaScale, System
+from aiida_lupine.records.base import Array, Record
 
-Corners = Literal["pinned", "free", "extrapolated"]
-"""`pinned`: the mixing energy is zero at each pure element, by constraint. `free`: it is fitted there like anywhere
-else. `extrapolated`: no pure element's energy is known, so mixing is measured from the fit's own corners."""
+_ORDINARY_UP_TO = 3  # times the median leverage
 
 
-@dataclass(frozen=True)
-class Expansion:
-    parameters: Floats
+class Expansion(Record):
+    parameters: Array
     """icet's parameters, in meV/atom."""
-    energy: Floats
+    energy: Array
     """The random alloy's mixing energy is monomials(x) @ energy."""
-    leverage: Floats
+    leverage: Array
     """Its leverage is m leverage m', where m = monomials(x)."""
-    corner_errors: Floats
+    corner_errors: Array
     """The mixing energy that icet gives each pure element, which should be zero."""
     rank: int
     held_out_rmse: float
+    corners: Corners
+    relaxed_labels: bool
+    n_labels: int
+    n_parameters: int
+
+    def sigma_scale(self, held_out: LabelTable) -> SigmaScale:
+        """s and h0, from held-out cells of ordinary leverage. Each is compared with its own cluster vector."""
+        x = held_out.compositions
+        errors = held_out.vectors @ self.parameters - held_out.energies
+        leverage = quadratic_form(monomials(x), self.leverage)
+        is_alloy = x.max(axis=1) < 1
+        ordinary = is_alloy & (leverage <= _ORDINARY_UP_TO * np.median(leverage[is_alloy]))
+        return SigmaScale(
+            spread=root_mean_square(errors[ordinary]),
+            ordinary_leverage=float(np.median(leverage[ordinary])),
+            n_held_out=int(ordinary.sum()),
+        )
+
+
+def corners_for(pin: bool, is_mixing: bool) -> Corners:
+    if not is_mixing:
+        return "extrapolated"
+    return "pinned" if pin else "free"
 
 
 class Clusters:
@@ -57,6 +80,18 @@ class Clusters:
         """The cluster vectors of cells on the lattice at its reference size."""
         return np.array([self.space.get_cluster_vector(cell) for cell in cells])
 
+    def decoration_vectors(self, numbers: Ints, repeats: int) -> Floats:
+        """The cluster vectors of `lattice_cell`, decorated with each row of atomic numbers."""
+        cell = lattice_cell(self.lattice, repeats)
+        return self.vectors([Atoms(row, cell.positions, cell=cell.cell, pbc=True) for row in numbers])
+
+    def restricted(self, parameters: Floats, own: "Clusters") -> Floats:
+        """The parameters that give the same energy in a subsystem's `own`, smaller cluster space."""
+        random, sites = np.random.default_rng(0), len(lattice_cell(self.lattice, 3))
+        counts = round_to_counts(random.dirichlet(np.ones(len(own.elements)), 3 * len(own) + 20), sites)
+        numbers = own.numbers[random_decorations(counts, random)]
+        return np.linalg.lstsq(own.decoration_vectors(numbers, 3), self.decoration_vectors(numbers, 3) @ parameters)[0]
+
     def random_alloy(self) -> Floats:
         """B, such that monomials(x) @ B is the random alloy's cluster vector: a product of point functions."""
         orbits = self.space.as_list
@@ -81,7 +116,7 @@ class Clusters:
                 "parameters. Use more, larger or more varied cells, or shorter cutoffs."
             )
 
-    def fit(self, vectors: Floats, energies: Floats, corners: Corners) -> Expansion:
+    def fit(self, vectors: Floats, energies: Floats, corners: Corners, relaxed_labels: bool = False) -> Expansion:
         """Least squares on mixing energies or, for `extrapolated` corners, on total energies."""
         self.check_rank(vectors, corners)
         basis, alloy = self.basis(corners), self.random_alloy()
@@ -97,4 +132,15 @@ class Clusters:
             corner_errors=self.corners @ basis @ fit.coefficients * (corners != "extrapolated"),
             rank=fit.rank + len(self) - basis.shape[1],
             held_out_rmse=fit.held_out_rmse,
+            corners=corners,
+            relaxed_labels=relaxed_labels,
+            n_labels=len(energies),
+            n_parameters=len(self),
         )
+
+
+_cached_clusters = functools.cache(Clusters)
+
+
+def clusters_of(system: System) -> Clusters:
+    return _cached_clusters(tuple(system.elements), system.lattice, tuple(system.cutoffs))

@@ -1,26 +1,26 @@
 """The lower convex hull of competing phases. Energies are of formation, from the elements' ground states."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.records.base import Array, Record
 
 _PLANES_AT_ONCE = 256
 
 
-@dataclass(frozen=True)
-class Hull:
+class Hull(Record):
     names: list[str]
-    compositions: Floats
-    energies: Floats
-    planes: Floats
+    compositions: Array
+    energies: Array
+    planes: Array
 
     @classmethod
-    def of(cls, names: list[str], compositions: Floats, energies: Floats) -> "Hull":
+    def below(cls, names: list[str], compositions: Floats, energies: Floats) -> "Hull":
+        """The hull of these phases."""
         kept = _lowest_per_composition(compositions, energies)
         compositions, energies = compositions[kept], energies[kept]
-        return cls([names[index] for index in kept], compositions, energies, _facet_planes(compositions, energies))
+        planes = _facet_planes(compositions, energies)
+        return cls(names=[names[index] for index in kept], compositions=compositions, energies=energies, planes=planes)
 
     def energy(self, x: Floats) -> Floats:
         starts = range(0, len(self.planes), _PLANES_AT_ONCE)

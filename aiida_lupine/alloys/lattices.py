@@ -8,10 +8,13 @@ from ase import Atoms
 from ase.build import bulk
 
 from aiida_lupine.arrays import Floats, Ints
-from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.geometry.frames import Frame
 
 REFERENCE_EDGE = 3.3
 """Cluster vectors do not depend on scale, so every cell is given to icet at this lattice constant (A)."""
+
+# Cells that stay on the lattice are below both; a Bain transformation gives a distortion of 0.41.
+_LARGEST_DISTORTION, _LARGEST_DISPLACEMENT = 0.15, 0.12
 
 
 class ParentLattice(NamedTuple):
@@ -40,6 +43,19 @@ def primitive_cell(lattice: str, edge: float = REFERENCE_EDGE) -> Atoms:
 
 def edge_of(lattice: str, volume_per_atom: float) -> float:
     return float((volume_per_atom * LATTICES[lattice].atoms_per_cube) ** (1 / 3))
+
+
+def departure(start: Frame, relaxed: Frame) -> tuple[float, float]:
+    """How far a cell moved on relaxing: its distortion, and its atoms' RMS move in units of their spacing."""
+    stretches = np.linalg.svd(np.linalg.solve(start.lattice, relaxed.lattice), compute_uv=False)
+    moves = (relaxed.fractional - start.fractional) @ relaxed.lattice
+    spacing = (relaxed.volume / len(relaxed)) ** (1 / 3)
+    return float(stretches[0] / stretches[-1] - 1), float(np.sqrt(moves.var(axis=0).sum()) / spacing)
+
+
+def left_lattice(distortion: Floats | float, displacement: Floats | float) -> np.ndarray:
+    """Whether cells with these `departure`s are no longer the solid solution."""
+    return np.logical_or(distortion > _LARGEST_DISTORTION, displacement > _LARGEST_DISPLACEMENT)
 
 
 @cache

@@ -13,6 +13,7 @@ from ase.data import chemical_symbols
 from aiida_lupine.alloys.expansion import Clusters
 from aiida_lupine.alloys.lattices import REFERENCE_EDGE, lattice_cell, pair_counts, shell_pairs
 from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.records.cases import ShortRangeOrder, Transition
 
 _SCAN_RATIO = 0.8
 _WINDOW = (0.82, 1.25)
@@ -135,7 +136,7 @@ def _crossing(scan: Sequence[Sample], values: Floats, level: float) -> float:
 
 def find_transition(
     clusters: Clusters, parameters: Floats, numbers: Ints, repeats: int, limits: Sequence[float], sweeps: int, seed: int
-) -> dict[str, Any]:
+) -> Transition:
     """Cool quickly between the `limits` (K), then cool and heat slowly across the highest transition.
 
     `parameters` are the expansion's (meV/atom), and `numbers` decorate `lattice_cell(clusters.lattice, repeats)`.
@@ -146,14 +147,14 @@ def find_transition(
     walk.sample(highest, 30)  # So that an alloy which is ordered even here has had time to become so.
     scan = [walk.sample(float(t), max(sweeps // 5, 8)) for t in np.geomspace(highest, lowest, steps + 1)]
     order = np.array([each.order for each in scan])
-    result: dict[str, Any] = {"ordering_temperature": None, "ordering_kind": None}
+    never = Transition(ordering_temperature=None, ordering_kind=None)
     slow: list[Sample] = []
     # Dilute alloys reach less order, so the thresholds are relative to the random alloy's.
     threshold = max(_LEAST_ORDER * order.max() + (1 - _LEAST_ORDER) * order.min(), 1.7 * order.min())
     if order[0] > _LEAST_ORDER:
-        result["ordering_reason"] = f"it is still ordered at {highest:g} K"
+        found = Transition.of(never, ordering_reason=f"it is still ordered at {highest:g} K")
     elif order.max() <= threshold:
-        result["ordering_reason"] = f"no long-range order appears down to {lowest:g} K"
+        found = Transition.of(never, ordering_reason=f"no long-range order appears down to {lowest:g} K")
     else:
         # A wave as long as the cell is two regions of different composition.
         wave = scan[min(int(np.argmax(order > threshold)) + 1, steps)].wave
@@ -166,19 +167,21 @@ def find_transition(
         heating = [walk.sample(t, sweeps) for t in window]
         slow, ends = cooling + heating, list(map(_spinodal if separates else _ordering_point, (cooling, heating)))
         temperature = sum(ends) / 2
-        result = {
-            "ordering_temperature": temperature,
-            "ordering_uncertainty": float(np.hypot((ends[0] - ends[1]) / 2, _FINITE_SIZE_ERROR * temperature)),
-            "ordering_kind": "phase separation" if separates else "ordering",
-            "ordering_wave": list(wave),
-        }
+        found = Transition(
+            ordering_temperature=temperature,
+            ordering_uncertainty=float(np.hypot((ends[0] - ends[1]) / 2, _FINITE_SIZE_ERROR * temperature)),
+            ordering_kind="phase separation" if separates else "ordering",
+            ordering_wave=list(wave),
+        )
     curve = sorted(scan + slow, key=lambda each: each.temperature)
     symbols = [chemical_symbols[number] for number in clusters.numbers]
-    result["short_range_order"] = {
-        **{key: [getattr(each, key) for each in curve] for key in ("temperature", "energy", "order")},
-        "warren_cowley": {
+    short_range_order = ShortRangeOrder(
+        temperature=[each.temperature for each in curve],
+        energy=[each.energy for each in curve],
+        order=[each.order for each in curve],
+        warren_cowley={
             f"{symbols[i]}-{symbols[j]}": [float(each.short_range_order[i, j]) for each in curve]
             for i, j in combinations(range(len(symbols)), 2)
         },
-    }
-    return result
+    )
+    return Transition.of(found, short_range_order=short_range_order)

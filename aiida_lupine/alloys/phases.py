@@ -57,9 +57,17 @@ def substitute(prototype: Atoms, symbols: Sequence[str]) -> Atoms:
     return at_guessed_volume(atoms)
 
 
+def elemental_name(element: str, structure: str) -> str:
+    return f"{element}_{structure}"
+
+
 def competing_phases(elements: Sequence[str]) -> dict[str, Atoms]:
     """Each element as bcc, fcc, hcp and omega, and three Laves phases per ordered pair, named like `HfMo2_C15`."""
-    phases = {f"{e}_{name}": substitute(cell, [e]) for name, cell in _elemental_prototypes().items() for e in elements}
+    phases = {
+        elemental_name(e, name): substitute(cell, [e])
+        for name, cell in _elemental_prototypes().items()
+        for e in elements
+    }
     for name in _LAVES:
         prototype = _laves_prototype(name)
         phases |= {f"{a}{b}2_{name}": substitute(prototype, [a, b]) for a, b in permutations(elements, 2)}

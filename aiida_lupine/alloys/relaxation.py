@@ -1,6 +1,5 @@
 """What a random alloy gains by leaving the shared lattice: sum x_i A_i, plus terms that vanish at every corner."""
 
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from aiida_lupine.alloys.polynomials import monomials, product_of_averages
 from aiida_lupine.arrays import Floats
 from aiida_lupine.correction.leverage import LinearFit, error_scale, fit_error_scale
+from aiida_lupine.records.base import Array, Record
 
 FAMILIES = ("misfit", "pairs", "triples")
 """-k delta^2 alone; with x_i x_j and x_i delta^2; with the cubic terms too."""
@@ -40,19 +40,19 @@ def term_count(size: int, family: str) -> int:
     return 1 if family == "misfit" else size + _mixing_terms(size, family).shape[1]
 
 
-@dataclass(frozen=True)
-class RelaxationModel:
-    anchors: Floats
+class RelaxationModel(Record):
+    anchors: Array
     """A_i: each element's energy on the shared lattice minus relaxed. Measured, not fitted."""
-    lattice_constants: Floats
-    misfit: Floats
+    lattice_constants: Array
+    misfit: Array
     """k_i in -delta^2 sum x_i k_i."""
-    mixing: Floats
+    mixing: Array
     """Coefficients of the monomials."""
     family: str
     held_out_rmse: float
-    error_weights: Floats
+    error_weights: Array
     """How the leave-one-out error varies with composition; empty where it is taken as one number."""
+    n_relaxations: int
 
     def sigma(self, x: Floats) -> Floats:
         if not len(self.error_weights):
@@ -63,6 +63,20 @@ class RelaxationModel:
         """`terms` are monomials(x), if the caller has them."""
         polynomial = (monomials(x) if terms is None else terms) @ self.mixing
         return x @ self.anchors - misfit_squared(x, self.lattice_constants) * (x @ self.misfit) + polynomial
+
+    @classmethod
+    def anchors_only(cls, anchors: Floats, lattice_constants: Floats) -> "RelaxationModel":
+        """For an expansion of relaxed energies, which leaves nothing else to gain."""
+        return cls(
+            anchors=anchors,
+            lattice_constants=lattice_constants,
+            misfit=np.zeros_like(anchors),
+            mixing=np.zeros(monomials(anchors[None]).shape[1]),
+            family="none",
+            held_out_rmse=0.0,
+            error_weights=np.empty(0),
+            n_relaxations=0,
+        )
 
     @classmethod
     def fit(
@@ -87,13 +101,14 @@ class RelaxationModel:
             )
             models.append(
                 cls(
-                    anchors,
-                    lattice_constants,
-                    slopes * np.ones(size),
-                    terms @ mixing,
-                    family,
-                    fit.held_out_rmse,
-                    weights,
+                    anchors=anchors,
+                    lattice_constants=lattice_constants,
+                    misfit=slopes * np.ones(size),
+                    mixing=terms @ mixing,
+                    family=family,
+                    held_out_rmse=fit.held_out_rmse,
+                    error_weights=weights,
+                    n_relaxations=len(x),
                 )
             )
         return min(models, key=lambda model: model.held_out_rmse)

@@ -1,86 +1,54 @@
 """Scores from a fitted screen, whose nodes come as `**fit`. Energies are meV/atom."""
 
-from typing import Any
-
 import numpy as np
 from aiida import orm
 
-from aiida_lupine.alloys.compositions import Region, as_mapping, formula, parse_composition
+from aiida_lupine.alloys.compositions import as_mapping, search_region
 from aiida_lupine.alloys.generator import propose
-from aiida_lupine.calcfunctions.storage import surrogate_of
-from aiida_lupine.correction.leverage import root_mean_square
-from aiida_lupine.engine.links import calcfunction
-
-_CORNER_TOLERANCE = 0.1
-
-
-def fractions_of(compositions: list[Any], elements: list[str]) -> np.ndarray:
-    return np.array([parse_composition(each, elements) for each in compositions]).reshape(-1, len(elements))
+from aiida_lupine.graph.fits import surrogate_of
+from aiida_lupine.graph.nodes import as_node, as_record
+from aiida_lupine.graph.revisions import calcfunction
+from aiida_lupine.readers.compositions import parse_composition
+from aiida_lupine.records.alloys import CornerChecks, RelaxationTable, Scores
+from aiida_lupine.records.settings import GeneratorSettings, LadderSettings
 
 
-def generator_region(elements: list[str], settings: dict[str, Any]) -> Region:
-    return Region.of(elements, settings["bounds"], settings["min_elements"], settings["max_elements"])
-
-
-@calcfunction
+@calcfunction(revision=1)
 def score_compositions(compositions: orm.List, temperature: orm.Float, **fit: orm.Data) -> orm.Dict:
     """Each composition's drive, sigma and their terms, at a temperature in K."""
     surrogate = surrogate_of(fit)
-    rows = surrogate.rows(fractions_of(compositions.get_list(), surrogate.elements), temperature.value)
-    return orm.Dict({"temperature": temperature.value, "rows": rows})
+    x = np.reshape(
+        [parse_composition(each, surrogate.elements) for each in compositions], (-1, len(surrogate.elements))
+    )
+    return as_node(Scores(temperature=temperature.value, rows=surrogate.rows(x, temperature.value)))
 
 
-@calcfunction
+@calcfunction(revision=1)
 def propose_compositions(settings: orm.Dict, temperature: orm.Float, **fit: orm.Data) -> orm.List:
     """Distinct, diverse compositions, the best reward first."""
-    surrogate = surrogate_of(fit)
-    region, reward = generator_region(surrogate.elements, settings.get_dict()), settings["reward"]
+    surrogate, generator = surrogate_of(fit), as_record(GeneratorSettings, settings)
+    region = search_region(surrogate.elements, generator)
     found = propose(
-        lambda x: surrogate.score(x, temperature.value)[reward], region, settings["count"], settings["seed"]
+        lambda x: surrogate.score(x, temperature.value)[generator.reward], region, generator.count, generator.seed
     )
     return orm.List([as_mapping(x, surrogate.elements) for x in found])
 
 
-@calcfunction
+@calcfunction(revision=1)
 def select_survivors(scores: orm.Dict, settings: orm.Dict) -> orm.Dict:
     """The best survivors, which go up the ladder."""
-    survivors = sorted((row for row in scores["rows"] if row["survives"]), key=lambda row: row["conservative"])
-    return orm.Dict({"temperature": scores["temperature"], "rows": survivors[: settings["candidates"]]})
+    scored = as_record(Scores, scores)
+    survivors = sorted((row for row in scored.rows if row.survives), key=lambda row: row.conservative)
+    return as_node(Scores.of(scored, rows=survivors[: as_record(LadderSettings, settings).candidates]))
 
 
-@calcfunction
+@calcfunction(revision=1)
 def check_corners(**fit: orm.Data) -> orm.Dict:
     """A pure element must screen at its gap to its ground state, plus the expansion's error there and nothing else."""
-    surrogate = surrogate_of(fit)
-    rows = surrogate.rows(np.eye(len(surrogate.elements)), 0.0)
-    for row, gap, error in zip(rows, surrogate.lattice_gaps, surrogate.expansion.corner_errors, strict=True):
-        row |= {"expected": gap, "error": row["drive"] - gap, "expansion_error": error}
-        row["holds"] = bool(abs(row["error"] - error) < _CORNER_TOLERANCE)
-        row["false_positive"] = bool(row["drive"] < -_CORNER_TOLERANCE)
-    return orm.Dict({"rows": rows})
+    return as_node(CornerChecks(rows=surrogate_of(fit).corners()))
 
 
-@calcfunction
+@calcfunction(revision=1)
 def check_screen(checks: orm.ArrayData, **fit: orm.Data) -> orm.Dict:
     """The screen at 0 K against relaxed cells that no fit or calibration has seen."""
-    surrogate, x = surrogate_of(fit), checks.get_array("compositions")
-    scores = surrogate.score(x)
-    relaxed = checks.get_array("enthalpies") + x @ surrogate.lattice_gaps - scores["hull"]
-    errors = scores["drive"] - relaxed
-    columns = {name: scores[name] for name in ("drive", "sigma", "leverage")}
-    columns |= {"relaxed_drive": relaxed, "left_lattice": checks.get_array("left_lattice")}
-    return orm.Dict(
-        {
-            "n_checks": len(x),
-            "rmse": root_mean_square(errors),
-            "bias": errors.mean(),
-            "within_one_sigma": np.mean(np.abs(errors) <= scores["sigma"]),
-            "within_two_sigma": np.mean(np.abs(errors) <= 2 * scores["sigma"]),
-            "n_left_lattice": int(columns["left_lattice"].sum()),
-            "rows": [
-                {"formula": formula(as_mapping(each, surrogate.elements))}
-                | {k: v[n].item() for k, v in columns.items()}
-                for n, each in enumerate(x)
-            ],
-        }
-    )
+    return as_node(surrogate_of(fit).check(as_record(RelaxationTable, checks)))

@@ -1,34 +1,45 @@
-"""One row for each crystal of an elastic campaign."""
+"""What an elastic campaign gives for each crystal."""
 
 from typing import Any
 
 from aiida import orm
 
-from aiida_lupine.correction.calibration import Calibration, crystal_of
-from aiida_lupine.engine.links import calcfunction
-
-NONLINEAR_ABOVE = 0.05
-
-
-def flags_of(result: dict[str, Any]) -> list[str]:
-    raised = {
-        "unstable": not result["stable"],
-        "nonlinear": result.get("nonlinearity", 0) > NONLINEAR_ABOVE,
-        "symmetry_changed": result.get("space_group_as_given", result.get("space_group")) != result.get("space_group"),
-    }
-    return [name for name, is_raised in raised.items() if is_raised]
+from aiida_lupine.correction.calibration import assess, crystal_of, weights_mismatch
+from aiida_lupine.elasticity.fit import flags_of
+from aiida_lupine.geometry.frames import Frame
+from aiida_lupine.graph.nodes import as_node, as_record, as_records
+from aiida_lupine.graph.revisions import calcfunction
+from aiida_lupine.graph.structures import to_node
+from aiida_lupine.records.calibration import Calibration
+from aiida_lupine.records.cases import ElasticResult
+from aiida_lupine.records.crystals import CampaignSummary, CrystalResult, Failure, Success
 
 
-@calcfunction
-def summarise_crystals(failures: orm.Dict, calibration: orm.Dict | None = None, **results: orm.Dict) -> orm.Dict:
-    """Each crystal's flags and, with a calibration, its corrected moduli and their 90% intervals (GPa)."""
-    fitted = None if calibration is None else Calibration.model_validate(calibration.get_dict())
-    rows: dict[str, Any] = {label: {"status": "failed", "reason": reason} for label, reason in failures.items()}
-    contents = {label: node.get_dict() for label, node in results.items()}
-    rows |= {label: {"status": "ok", "flags": flags_of(result)} for label, result in contents.items()}
-    if fitted is not None:
-        for label, row in zip(contents, fitted.apply(list(map(crystal_of, contents.values()))), strict=True):
+@calcfunction(revision=2)
+def summarise_crystals(
+    failures: orm.Dict, names: orm.Dict, calibration: orm.Dict | None = None, **namespaces: Any
+) -> dict[str, Any]:
+    """From `cases.<label>`: the `summary`, and for each crystal `results.<label>` and `relaxed.<label>`.
+
+    A result has the crystal's flags and, with a calibration, its corrected moduli and their 90% intervals (GPa).
+    `names` are the labels for the new nodes.
+    """
+    cases = as_records(ElasticResult, namespaces.get("cases", {}))
+    failed = {label: Failure(reason=reason) for label, reason in failures.items()}
+    rows = {label: Success(flags=flags_of(case)) for label, case in cases.items()}
+    if calibration is not None:
+        fitted = as_record(Calibration, calibration)
+        for label, found in zip(cases, assess(fitted, list(map(crystal_of, cases.values()))), strict=True):
+            rows[label] = Success.of(rows[label], found)
             # The builder has checked this, unless only the worker can see the weights.
-            fault = fitted.mismatch(contents[label]["model_sha256"])
-            rows[label] = {"status": "failed", "reason": fault} if fault else rows[label] | row
-    return orm.Dict({"rows": rows})
+            if fault := weights_mismatch(fitted, cases[label].model_sha256):
+                failed[label] = Failure(reason=fault)
+                del rows[label]
+    labels = dict.fromkeys(rows, "") | names.get_dict()
+    return {
+        "summary": as_node(CampaignSummary(rows={**rows, **failed})),
+        "results": {label: as_node(CrystalResult.of(cases[label], row), labels[label]) for label, row in rows.items()},
+        "relaxed": {
+            label: to_node(Frame.from_geometry(cases[label].relaxed).to_atoms(), labels[label]) for label in rows
+        },
+    }

@@ -1,6 +1,7 @@
 """Print, as JSON, what a Python offers the worker. It is sent as a job, so it needs only the standard library."""
 
 import importlib
+import importlib.metadata
 import json
 import sys
 
@@ -8,19 +9,18 @@ MODULES = ("aiida_lupine.worker.run", "numba", "filelock", "torch", "matgl", "ma
 
 
 def main() -> None:
-    found = {"python": list(sys.version_info[:3]), "algorithm": None, "release": None, "cuda": False}
+    found = {"python": list(sys.version_info[:3]), "release": None, "cuda": False}
     missing = {}
     for name in MODULES:
         try:
             importlib.import_module(name)
         except Exception as error:
             missing[name] = repr(error)
-    if "aiida_lupine.worker.protocol" in sys.modules:
-        found["algorithm"] = sys.modules["aiida_lupine.worker.protocol"].ALGORITHM_VERSION
+    if "aiida_lupine" in sys.modules:
         found["release"] = sys.modules["aiida_lupine"].__version__
     if "torch" not in missing:
         found["cuda"] = sys.modules["torch"].cuda.is_available()
-    versions = {name: getattr(sys.modules.get(name), "__version__", None) for name in MODULES if name not in missing}
+    versions = {each.metadata["Name"]: each.version for each in reversed(list(importlib.metadata.distributions()))}
     print(json.dumps(dict(found, missing=missing, versions=versions)))
 
 

@@ -6,12 +6,13 @@ from typing import Any
 
 from aiida import orm
 from aiida.calculations.transfer import TransferCalculation
-from aiida_shell import ShellJob
 
-from aiida_lupine.calculations.cases import Case
-from aiida_lupine.calculations.model_data import ModelData
-from aiida_lupine.engine.links import QuickLinks
-from aiida_lupine.engine.waiting import QuietWaiting
+from aiida_lupine.engine.jobs import QuickShellJob
+from aiida_lupine.geometry.frames import Frame
+from aiida_lupine.graph.cases import Case, Mlip
+from aiida_lupine.graph.model_data import ModelData
+from aiida_lupine.graph.walks import inputs_of
+from aiida_lupine.records.tasks import REVISIONS
 from aiida_lupine.worker import protocol
 
 DEFAULT_RESOURCES = {"num_machines": 1, "num_mpiprocs_per_machine": 1}
@@ -19,9 +20,10 @@ DEFAULT_RESOURCES = {"num_machines": 1, "num_mpiprocs_per_machine": 1}
 
 def cases_of(job: orm.CalcJobNode) -> dict[str, tuple[str, Case]]:
     """Each case of a job by label, with the name of its task."""
-    inputs = job.base.links.get_incoming().nested()
+    inputs = inputs_of(job)
+    method = Mlip(inputs["model"], inputs["device"].value)
     return {
-        label: (name, Case(structure, inputs["model"], inputs["tasks"][name], inputs["device"].value))
+        label: (name, Case(structure, method, inputs["tasks"][name]))
         for name, structures in sorted(inputs["structures"].items())
         for label, structure in sorted(structures.items())
     }
@@ -34,21 +36,21 @@ def cores_of(options: Mapping[str, Any]) -> int:
 
 
 class SendWeights(TransferCalculation):
-    """Copy a checkpoint to a computer, for every later job there to link to."""
+    """Copy a model's files to a computer, for every later job there to link to."""
 
     def parse_scheduler_output(self, retrieved: orm.Node) -> None:
         """No scheduler takes part, and AiiDA would warn that its files are missing."""
 
 
-class WorkerJob(ShellJob, QuickLinks):
+class WorkerJob(QuickShellJob):
     """Compute cases of one model. The code is a Python interpreter that has aiida-lupine."""
 
-    CACHE_VERSION = protocol.ALGORITHM_VERSION
+    CACHE_VERSION = protocol.JOB_FORMAT + sum(REVISIONS.values())
 
     @classmethod
     def define(cls, spec: Any) -> None:
         super().define(spec)
-        spec.input("model", valid_type=ModelData, help="A checkpoint's files must also be given as `nodes.weights`.")
+        spec.input("model", valid_type=ModelData, help="Its files must also be given as `nodes.weights`.")
         spec.input("device", valid_type=orm.Str, default=lambda: orm.Str("cpu"))
         spec.input_namespace("tasks", valid_type=orm.Dict, help="Each task's settings, by name.")
         spec.input_namespace("structures", dynamic=True, help="The cases, as `structures.<task>.<label>`.")
@@ -70,23 +72,23 @@ class WorkerJob(ShellJob, QuickLinks):
         ):
             spec.exit_code(status, name, message=message, invalidates_cache=True)
 
-    @classmethod
-    def get_state_classes(cls) -> Any:
-        return super().get_state_classes() | {QuietWaiting.LABEL: QuietWaiting}
-
-    def _build_process_label(self) -> str:
-        return "WorkerJob"
-
     def prepare_for_submission(self, folder: Any) -> Any:
         cases = cases_of(self.node)
         job = protocol.Job(
-            algorithm_version=protocol.ALGORITHM_VERSION,
+            algorithm_version=protocol.JOB_FORMAT,
+            revisions=REVISIONS,
+            checksums=self.inputs.model.checksums,
             model=self.inputs.model.spec,
             device=self.inputs.device.value,
             cores=cores_of(self.inputs.metadata.options),
             tasks={name: case.settings for name, case in cases.values()},
             cases=[
-                protocol.Case(label=label, task=name, structure=protocol.Structure.from_atoms(case.atoms))
+                protocol.JobCase(
+                    label=label,
+                    task=name,
+                    structure=Frame.from_atoms(case.atoms).to_geometry(),
+                    decorations=case.numbers.tolist() if case.numbers.ndim == 2 else [],
+                )
                 for label, (name, case) in cases.items()
             ],
         )

@@ -2,24 +2,17 @@
 
 import heapq
 import math
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
-from aiida_lupine.calculations.cases import Case
-from aiida_lupine.potentials.names import ModelSpec
+from aiida_lupine.graph.cases import Case, Mlip
+from aiida_lupine.potentials.evaluators import evaluators_for
 
 T = TypeVar("T")
 
 # A job's results arrive together, and each of its cases is a link that the engine must checkpoint.
 _MOST_CASES = 200
 LONGEST_JOB_SECONDS = 900.0
-
-
-def _speed(model: ModelSpec) -> tuple[float, float]:
-    """Rough seconds to start, and per evaluated atom, on one core. Only the balance of jobs depends on them."""
-    if model.architecture == "TensorNet":
-        return 1.0, 1e-4
-    return (6.0, 2e-3) if model.provider == "matgl" else (6.0, 8e-3)
 
 
 def balance(items: Sequence[T], cost: Callable[[T], float], bins: int) -> list[list[T]]:
@@ -33,27 +26,37 @@ def balance(items: Sequence[T], cost: Callable[[T], float], bins: int) -> list[l
     return contents
 
 
-def pack(cases: Sequence[Case], lanes: int, cases_per_job: int | None, longest_job: float) -> list[list[list[Case]]]:
-    """Lanes, each a list of jobs, each a list of one model's cases. `longest_job` is in core-seconds."""
-    by_model: dict[str, list[Case]] = {}
-    for case in cases:
-        by_model.setdefault(case.model.uuid, []).append(case)
-    speeds = {uuid: _speed(group[0].model.spec) for uuid, group in by_model.items()}
-    work = {case.key: case.settings.atom_evaluations(case.numbers.size) * speeds[case.model.uuid][1] for case in cases}
+class PackedJob(NamedTuple):
+    method: Mlip
+    cases: list[Case]
 
-    def job_seconds(job: list[Case]) -> float:
-        return speeds[job[0].model.uuid][0] + sum(work[case.key] for case in job)
 
-    fair_share = sum(map(job_seconds, by_model.values())) / lanes
+def pack(
+    groups: Mapping[Mlip, list[Case]], lanes: int, cases_per_job: int | None, longest_job: float
+) -> list[list[PackedJob]]:
+    """Lanes of jobs, from each model's cases. `longest_job` is in core-seconds."""
+    evaluators = {method: evaluators_for(method.model.spec, method.device)[0] for method in groups}
+    work = {
+        case.key: case.settings.atom_evaluations(case.numbers.size) * evaluators[method].seconds_per_atom
+        for method, cases in groups.items()
+        for case in cases
+    }
+
+    def job_seconds(job: PackedJob) -> float:
+        return evaluators[job.method].startup_seconds + sum(work[case.key] for case in job.cases)
+
+    seconds = {method: job_seconds(PackedJob(method, cases)) for method, cases in groups.items()}
+    fair_share = sum(seconds.values()) / lanes
     jobs = []
-    for uuid, group in by_model.items():
+    for method, cases in groups.items():
         if cases_per_job:
-            jobs += [group[start : start + cases_per_job] for start in range(0, len(group), cases_per_job)]
-            continue
-        startup, seconds = speeds[uuid][0], job_seconds(group)
-        worthwhile = min(round(seconds / fair_share), int(seconds / (2 * startup)))
-        count = max(worthwhile, math.ceil(seconds / longest_job), math.ceil(len(group) / _MOST_CASES))
-        if count > lanes:
-            count = math.ceil(count / lanes) * lanes
-        jobs += balance(group, lambda case: work[case.key], count)
+            parts = [cases[start : start + cases_per_job] for start in range(0, len(cases), cases_per_job)]
+        else:
+            total = seconds[method]
+            worthwhile = min(round(total / fair_share), int(total / (2 * evaluators[method].startup_seconds)))
+            count = max(worthwhile, math.ceil(total / longest_job), math.ceil(len(cases) / _MOST_CASES))
+            if count > lanes:
+                count = math.ceil(count / lanes) * lanes
+            parts = balance(cases, lambda case: work[case.key], count)
+        jobs += [PackedJob(method, part) for part in parts]
     return balance(jobs, job_seconds, lanes)

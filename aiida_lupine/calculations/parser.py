@@ -6,71 +6,67 @@ from typing import Any
 
 import numpy as np
 from aiida import orm
-from aiida.common import ValidationError
 from aiida.engine import ExitCode
-from aiida.orm.implementation.utils import clean_value
 from aiida.parsers import Parser
 from ase.data import chemical_symbols
 from pydantic import TypeAdapter
 
-from aiida_lupine.calculations.cases import FAILURE_LABEL, RESULT_LABEL, Case, element_tags
 from aiida_lupine.calculations.job import cases_of
-from aiida_lupine.worker.protocol import ALGORITHM_VERSION, RESULT_FILES, Finished, Record, Refused, Started
+from aiida_lupine.graph.cases import FAILURE_LABEL, RESULT_LABEL, Case, element_tags
+from aiida_lupine.graph.nodes import as_node
+from aiida_lupine.records import cases as records
+from aiida_lupine.records.tasks import ElasticTask
+from aiida_lupine.worker.protocol import RESULT_FILES, Finished, Line, Refused, Started
 
-_RECORD: TypeAdapter[Record] = TypeAdapter(Record)
+_LINE: TypeAdapter[Line] = TypeAdapter(Line)
 
 
-def read_records(content: bytes) -> list[Record]:
+def read_lines(content: bytes) -> list[Line]:
     """The sound lines of a result file. A case whose line is cut short or holds NaN counts as not computed."""
-    records = []
-    for line in content.splitlines():
-        with contextlib.suppress(ValueError, ValidationError):
-            record = _RECORD.validate_json(line)
-            clean_value(getattr(record, "values", None))
-            records.append(record)
-    return records
+    lines = []
+    for text in content.splitlines():
+        with contextlib.suppress(ValueError):
+            lines.append(_LINE.validate_json(text))
+    return lines
 
 
-def _result_node(case: Case, record: Finished, started: Started) -> orm.Dict | orm.ArrayData:
-    content = {
-        "key": case.key,
-        "task": case.settings.kind,
-        "status": "ok" if record.reason is None else "failed",
-        "formula": case.atoms.get_chemical_formula("metal", empirical=True) if case.numbers.ndim == 1 else None,
-        "elements": sorted(chemical_symbols[number] for number in np.unique(case.numbers)),
-        "supercell": getattr(case.settings, "supercell", 1),
-        "model": case.model.spec.name,
-        "algorithm_version": ALGORITHM_VERSION,
-        **started.model_dump(include={"model_sha256", "evaluator"}),
-        **record.model_dump(include={"reason", "runtime_seconds", "cores", "n_evaluations"}),
-        **record.values,
-    }
-    names = {
-        "label": (RESULT_LABEL if record.reason is None else FAILURE_LABEL) + case.key,
-        "description": element_tags(content["elements"]),
-    }
-    if "arrays" not in content:
-        return orm.Dict(content, **names)
-    node = orm.ArrayData({name: np.array(values) for name, values in content.pop("arrays").items()}, **names)
-    node.base.attributes.set_many(content)
+def _result_node(case: Case, model: str, finished: Finished, started: Started) -> orm.Dict | orm.ArrayData:
+    task = case.settings
+    origin = records.CaseOrigin.of(
+        started,
+        finished,
+        key=case.key,
+        task=task.kind,
+        status="failed" if finished.values is None else "ok",
+        formula=case.atoms.get_chemical_formula("metal", empirical=True) if case.numbers.ndim == 1 else None,
+        elements=sorted(chemical_symbols[number] for number in np.unique(case.numbers)),
+        supercell=task.supercell if isinstance(task, ElasticTask) else 1,
+        method=case.method.name,
+        model=model,
+        algorithm_version=task.revision,
+    )
+    if finished.values is None:
+        return as_node(origin, FAILURE_LABEL + case.key, element_tags(origin.elements))
+    node = as_node(finished.values, RESULT_LABEL + case.key, element_tags(origin.elements))
+    node.base.attributes.set_many(origin.to_dict())
     return node
 
 
 class WorkerParser(Parser):
     def parse(self, **kwargs: Any) -> ExitCode:
         files = sorted(Path(kwargs["retrieved_temporary_folder"]).glob(RESULT_FILES))
-        records = [record for file in files for record in read_records(file.read_bytes())]
+        lines = [line for file in files for line in read_lines(file.read_bytes())]
         cases = cases_of(self.node)
-        started = [record for record in records if isinstance(record, Started)]
-        ended = {r.label: r for r in records if started and isinstance(r, Finished) and r.label in cases}
+        model = self.node.inputs.model.spec.name
+        started = [line for line in lines if isinstance(line, Started)]
+        ended = {r.label: r for r in lines if started and isinstance(r, Finished) and r.label in cases}
         for label, record in ended.items():
-            self.out(f"results.{label}", _result_node(cases[label][1], record, started[0]))
+            self.out(f"results.{label}", _result_node(cases[label][1], model, record, started[0]))
         if started:
-            summary = started[0].model_dump(exclude={"record"})
-            summary["job_seconds"] = max([started[0].startup_seconds, *(r.elapsed_seconds for r in ended.values())])
-            self.out("summary", orm.Dict(summary))
+            seconds = max([started[0].startup_seconds, *(each.elapsed_seconds for each in ended.values())])
+            self.out("summary", as_node(records.JobSummary.of(started[0], job_seconds=seconds)))
 
-        for refusal in (record for record in records if isinstance(record, Refused)):
+        for refusal in (line for line in lines if isinstance(line, Refused)):
             return self.exit_codes[f"ERROR_{refusal.cause.upper()}"].format(reason=refusal.reason)
         if len(ended) < len(cases):
             if self.node.exit_status:  # The scheduler knows why: walltime, memory or a failed node.

@@ -94,7 +94,8 @@ def score(
     """Score compositions with a stored screen (meV/atom). Type them as MoNbTaW, Mo0.62Ta0.38 or "Mo62 Ta38"."""
     from aiida_lupine.cli import display
     from aiida_lupine.queries.graph import load_workflow
-    from aiida_lupine.queries.screen import SCREEN_KINDS, climbed
+    from aiida_lupine.queries.ladder import climbed
+    from aiida_lupine.queries.screen import SCREEN_KINDS
     from aiida_lupine.workchains import scoring
 
     rungs = [rung for rung, is_wanted in flags.items() if is_wanted]
@@ -103,16 +104,17 @@ def score(
         raise InputError("--submit and --out go with a rung, such as --verify; scores alone are printed at once")
     stored = load_workflow(identifier, SCREEN_KINDS)
     scores = scoring.score(stored, compositions, temperature)
-    result = {"candidates": climbed(scores, {})}
+    result = None
     if verify:
-        result = common.run_workflow(
-            scoring.ladder_builder(stored, scores, rungs, second_model, **execution), submit, out
-        )
+        builder = scoring.ladder_builder(stored, scores, rungs, second_model, **execution)
+        result = common.run_workflow(builder, submit, out)
+    candidates = result.candidates if result else climbed(scores, {})
     if as_json:
-        display.show_json(result["candidates"])
+        display.show_json(candidates)
     else:
-        display.show_candidates(result["candidates"], terms)
-    common.exit_on_failures(result)
+        display.show_candidates(candidates, terms)
+    if result:
+        common.exit_on_failures(result)
 
 
 @common.command()

@@ -7,11 +7,14 @@ import tempfile
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from aiida_lupine.errors import InputError
+
+if TYPE_CHECKING:
+    from aiida_lupine.records.provenance import ResultFile
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -116,11 +119,11 @@ def execution_options(function: Callable[..., None]) -> Callable[..., None]:
     return _with_options(resource_options(wrapper), _WORKFLOW_OPTIONS)
 
 
-def run_workflow(builder: Any, submit: bool, out: Path | None) -> dict[str, Any]:
-    """Run and write the files, or submit and exit."""
+def run_workflow(builder: Any, submit: bool, out: Path | None) -> Any:
+    """Run, write the files and return the record of the results; or submit and exit."""
     from aiida_lupine import launch
     from aiida_lupine.cli.display import progress_display
-    from aiida_lupine.queries.workflows import workflow_results
+    from aiida_lupine.queries.workflows import workflow_record
 
     if submit:
         node = launch.submit(builder)
@@ -137,23 +140,23 @@ def run_workflow(builder: Any, submit: bool, out: Path | None) -> dict[str, Any]
         tempfile.TemporaryFile(dir=out).close()
     with progress_display() as watch:
         node = launch.run(builder, watch)
-    result = workflow_results(node)
+    result = workflow_record(node)
     if out is not None:
         write_files(result, out)
     return result
 
 
-def exit_on_failures(result: dict[str, Any]) -> None:
+def exit_on_failures(result: "ResultFile") -> None:
     """After the results have been shown: exit non-zero if some cases have none."""
     from aiida_lupine.queries.graph import load
 
-    if "provenance" in result and (workflow := load(result["provenance"]["workflow_uuid"])).exit_status:
+    if (workflow := load(result.provenance.workflow_uuid)).exit_status:
         raise click.ClickException(workflow.exit_message)
 
 
-def write_files(result: dict[str, Any], out: Path) -> None:
+def write_files(result: "ResultFile", out: Path) -> None:
     from aiida_lupine.reports import write_report
 
     files = write_report(result, out)
     click.echo(f"Wrote {len(files)} files, among them {files[0]} and {files[1]}.", err=True)
-    click.echo(f"Workflow {result['provenance']['workflow_uuid']}", err=True)
+    click.echo(f"Workflow {result.provenance.workflow_uuid}", err=True)

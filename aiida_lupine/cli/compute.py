@@ -68,8 +68,8 @@ def benchmark(out: Path, backend: str | None, submit: bool, execution: dict[str,
     builder = BenchmarkWorkChain.get_builder_from_protocol(overrides=overrides, **arguments, **execution)
     result = run_workflow(builder, submit, out)
     show_benchmark(result)
-    if result["failed_cases"]:
-        raise click.ClickException(result["caveats"][0])
+    if result.failed_cases:
+        raise click.ClickException(result.caveats[0])
 
 
 COMMANDS = (setup, benchmark)

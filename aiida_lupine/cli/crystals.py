@@ -43,12 +43,11 @@ def elastic(
     )
     result = common.run_workflow(builder, submit, out)
     if as_json:
-        display.show_json(result["structures"])
+        display.show_json(result.structures)
     else:
-        display.show_crystals(result["structures"])
-    for entry in result["structures"]:
-        if entry["status"] == "failed":
-            click.echo(f"{entry['source']} failed: {entry['reason']}", err=True)
+        display.show_crystals(result)
+    for entry in result.failed:
+        click.echo(f"{entry.source} failed: {entry.reason}", err=True)
     common.exit_on_failures(result)
 
 

@@ -11,8 +11,13 @@ from rich import progress as bars
 from rich.console import Console
 from tabulate import tabulate
 
-from aiida_lupine.correction.arms import ARMS
+from aiida_lupine.correction.arms import ARMS, ENSEMBLE, RAW
 from aiida_lupine.queries.progress import progress
+from aiida_lupine.records.base import Record
+from aiida_lupine.records.benchmark import BenchmarkFile
+from aiida_lupine.records.calibration import CalibrationFile
+from aiida_lupine.records.crystals import ComputedCrystal, ElasticFile, UncomputedCrystal
+from aiida_lupine.records.screen import Candidate, ScreenFile
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -65,140 +70,143 @@ def show_table(rows: Sequence[Mapping[str, Any]], digits: int = 2) -> None:
     click.echo(tabulate(cells, list(rows[0]), disable_numparse=True, colalign=alignment))
 
 
-def show_benchmark(result: dict[str, Any]) -> None:
-    raw, ensemble, same = result["arms"]["raw-1x1x1"], result["arms"]["ensemble-1x1x1"], result["equivalence"]
-    click.echo(f"Single model: {raw['model']}{' (imported)' if result['provenance']['imported'] else ''}")
-    click.echo(f"Ensemble: {', '.join(ensemble['models'])}")
-    click.echo(f"Mean MAE of C11, C12 and C44 over {raw['n_cases']} elements, in GPa:\n")
+def show_benchmark(result: BenchmarkFile) -> None:
+    raw, ensemble, same = result.arms[RAW], result.arms[ENSEMBLE], result.equivalence
+    click.echo(f"Single model: {raw.model}{' (imported)' if result.provenance.imported else ''}")
+    click.echo(f"Ensemble: {', '.join(ensemble.models or ())}")
+    click.echo(f"Mean MAE of C11, C12 and C44 over {raw.n_cases} elements, in GPa:\n")
     show_table(
         [
             {
-                "arm": f"{ARMS[name].letter or '-'} {name}{' *' if arm['uses_held_out_reference'] else ''}",
-                "vs PBE": arm["mae_cij_mean"],
-                "95% interval": "{:.2f} to {:.2f}".format(*arm["mae_cij_ci95"]),
-                "vs r2SCAN": arm["mae_cij_mean_r2scan"],
-                "core-hours": f"{arm['core_hours']:.3g}",
+                "arm": f"{ARMS[name].letter or '-'} {name}{' *' if arm.uses_held_out_reference else ''}",
+                "vs PBE": arm.mae_cij_mean,
+                "95% interval": "{:.2f} to {:.2f}".format(*arm.mae_cij_ci95),
+                "vs r2SCAN": arm.mae_cij_mean_r2scan,
+                "core-hours": f"{arm.core_hours:.3g}",
             }
-            for name, arm in result["arms"].items()
+            for name, arm in result.arms.items()
         ]
     )
     click.echo("\n* Uses the scored element's own reference, so it cannot be deployed.")
     click.echo(
-        f"1x1x1 is {'equivalent' if same['equivalent'] else 'not shown to be equivalent'} to 3x3x3 "
-        f"(MAE difference {same['mae_difference']:z.2f} GPa), "
-        f"at 1/{result['cost_ratios']['ref_vs_raw']:.1f} of the cost."
+        f"1x1x1 is {'equivalent' if same.equivalent else 'not shown to be equivalent'} to 3x3x3 "
+        f"(MAE difference {same.mae_difference:z.2f} GPa), "
+        f"at 1/{result.cost_ratios['ref_vs_raw']:.1f} of the cost."
     )
 
 
-def show_json(content: Any) -> None:
-    click.echo(json.dumps(content, indent=1, allow_nan=False))
+def show_json(records: Sequence[Record]) -> None:
+    click.echo(json.dumps([record.to_dict() for record in records], indent=1, allow_nan=False))
 
 
-def _higher_findings(row: Mapping[str, Any]) -> Iterator[str]:
-    if row.get("overtaking_temperature") is not None:
+def _higher_findings(row: Candidate) -> Iterator[str]:
+    if row.overtaking_temperature is not None:
         yield (
-            f"{row['ordered_drive']:+.0f} against ordered phases, which it overtakes at "
-            f"{row['overtaking_temperature']:.0f} K"
+            f"{row.ordered_drive:+.0f} against ordered phases, which it overtakes at {row.overtaking_temperature:.0f} K"
         )
-    if row.get("ordering_temperature"):
-        temperature = f"{row['ordering_temperature']:.0f} +- {row['ordering_uncertainty']:.0f} K"
-        yield f"{row['ordering_kind']} at {temperature} ({row['ordering_energies']} energies)"
-    if c := row.get("elastic_tensor"):
-        stability = "stable" if row["stable"] else "unstable"
+    if row.ordering_temperature:
+        temperature = f"{row.ordering_temperature:.0f} +- {row.ordering_uncertainty:.0f} K"
+        yield f"{row.ordering_kind} at {temperature} ({row.ordering_energies} energies)"
+    if c := row.elastic_tensor:
+        stability = "stable" if row.stable else "unstable"
         yield (
             f"C11, C12, C44 = {c[0][0]:.0f}, {c[0][1]:.0f}, {c[3][3]:.0f} GPa, mechanically {stability}, G/K = "
-            f"{row['pugh_ratio']:.2f}"
+            f"{row.pugh_ratio:.2f}"
         )
-    yield from dict.fromkeys(value for key, value in row.items() if key.endswith(("_reason", "_failure")))
+    yield from dict.fromkeys(filter(None, [row.ordering_reason, row.elastic_reason, *row.failures]))
 
 
-def show_candidates(rows: Sequence[Mapping[str, Any]], terms: bool = False) -> None:
-    higher = [key for key in ("relaxed_drive", "mixing_enthalpy", "disagreement") if any(key in row for row in rows)]
+def show_candidates(rows: Sequence[Candidate], terms: bool = False) -> None:
+    higher = [
+        key
+        for key in ("relaxed_drive", "mixing_enthalpy", "disagreement")
+        if any(getattr(row, key) is not None for row in rows)
+    ]
     show_table(
         [
-            {key: row[key] for key in ("formula", "drive", "sigma", "conservative")}
-            | {"leverage": f"{row['leverage']:.3f}"}
-            | {"verdict": "survives" if row["survives"] else "uncertain" if row["uncertain"] else "rejected"}
-            | {key: row.get(key) for key in higher}
+            {key: getattr(row, key) for key in ("formula", "drive", "sigma", "conservative")}
+            | {"leverage": f"{row.leverage:.3f}"}
+            | {"verdict": "survives" if row.survives else "uncertain" if row.uncertain else "rejected"}
+            | {key: getattr(row, key) for key in higher}
             for row in rows
         ],
         digits=1,
     )
     for row in rows:
         if findings := list(_higher_findings(row)):
-            click.echo(f"{row['formula']}: {'; '.join(findings)}")
+            click.echo(f"{row.formula}: {'; '.join(findings)}")
     if terms:
         click.echo("\ndrive = expansion - relaxation - entropy - hull\n")
         names = ("expansion", "relaxation", "entropy", "hull", "sigma_expansion", "sigma_relaxation")
         show_table(
             [
-                {"formula": row["formula"], **{name: row["terms"][name] for name in names}}
-                | {
-                    "hull phases": ", ".join(
-                        f"{x:.2f} {name}" for name, x in sorted(row["terms"]["hull_phases"].items())
-                    )
-                }
+                {"formula": row.formula, **{name: getattr(row.terms, name) for name in names}}
+                | {"hull phases": ", ".join(f"{x:.2f} {name}" for name, x in sorted(row.terms.hull_phases.items()))}
                 for row in rows
             ],
             digits=1,
         )
 
 
-def show_screen(result: dict[str, Any]) -> None:
-    system, checks = result["system"], result["checks"]
+def show_screen(result: ScreenFile) -> None:
+    system, checks = result.system, result.checks
     click.echo(
-        f"{system['lattice']} {' '.join(system['elements'])} at {result['temperature']:g} K by "
-        f"{result['model']['name']}: "
-        f"{result['n_survivors']} of {len(result['candidates'])} candidates survive. The best, in meV/atom:\n"
+        f"{system.lattice} {' '.join(system.elements)} at {result.temperature:g} K by "
+        f"{result.model.name}: "
+        f"{result.n_survivors} of {len(result.candidates)} candidates survive. The best, in meV/atom:\n"
     )
-    show_candidates(result["candidates"][:12])
+    show_candidates(result.candidates[:12])
     click.echo(
-        f"\nOn {checks['n_checks']} held-out relaxed cells: RMSE {checks['rmse']:.1f} meV/atom, "
-        f"{checks['within_one_sigma']:.0%} within one sigma, {checks['within_two_sigma']:.0%} within two."
+        f"\nOn {checks.n_checks} held-out relaxed cells: RMSE {checks.rmse:.1f} meV/atom, "
+        f"{checks.within_one_sigma:.0%} within one sigma, {checks.within_two_sigma:.0%} within two."
     )
-    if "refinement" in result:
-        before, *_, after = result["refinement"]["rounds"] * 2
+    if result.refinement:
+        before, *_, after = result.refinement.rounds * 2
         click.echo(
-            f"With {after['n_labels'] - before['n_labels']} new labels, the sigma that 95% of the region is "
-            f"below went from {before['sigma95']:.1f} to {after['sigma95']:.1f}."
+            f"With {after.n_labels - before.n_labels} new labels, the sigma that 95% of the region is "
+            f"below went from {before.sigma95:.1f} to {after.sigma95:.1f}."
         )
-    for caveat in result["caveats"]:
+    for caveat in result.caveats:
         click.echo(f"- {caveat}")
 
 
-def show_crystals(entries: Sequence[Mapping[str, Any]]) -> None:
-    rows = []
-    for entry in entries:
-        columns = {"K": "k_vrh", "G": "g_vrh", "E": "youngs_modulus", "Poisson": "poisson_ratio"}
-        row = {"source": entry["source"], "formula": entry["formula"]} | {
-            k: entry.get(key) for k, key in columns.items()
-        }
-        for modulus in "kg" if any("calibrated" in each for each in entries) else "":
-            found = entry.get("calibrated")
-            row[f"calibrated {modulus.upper()} (90%)"] = found and "{:.0f} ({:.0f} to {:.0f})".format(
-                found[f"{modulus}_vrh"], *found[f"{modulus}_interval90"]
-            )
-        flags = entry.get("flags", ["failed"]) + ["uncertain"] * entry.get("uncertain", False)
-        rows.append(row | {"flags": " ".join(flags)})
-    show_table(rows)
-    if len(entries) == 1 and entries[0]["status"] == "ok":
+def _with_interval(value: float, interval: Sequence[float]) -> str:
+    return f"{value:.0f} ({interval[0]:.0f} to {interval[1]:.0f})"
+
+
+def _crystal_row(entry: ComputedCrystal | UncomputedCrystal, is_calibrated: bool) -> dict[str, Any]:
+    computed = entry if isinstance(entry, ComputedCrystal) else None
+    row: dict[str, Any] = {"source": entry.name or entry.source, "formula": entry.formula}
+    columns = {"K": "k_vrh", "G": "g_vrh", "E": "youngs_modulus", "Poisson": "poisson_ratio"}
+    row |= {heading: getattr(computed, name, None) for heading, name in columns.items()}
+    if is_calibrated:
+        found = computed.calibrated if computed else None
+        row["calibrated K (90%)"] = found and _with_interval(found.k_vrh, found.k_interval90)
+        row["calibrated G (90%)"] = found and _with_interval(found.g_vrh, found.g_interval90)
+    flags = [*computed.flags, *["uncertain"] * bool(computed.uncertain)] if computed else ["failed"]
+    return row | {"flags": " ".join(flags)}
+
+
+def show_crystals(result: ElasticFile) -> None:
+    show_table([_crystal_row(entry, result.calibration is not None) for entry in result.structures])
+    if len(result.structures) == 1 and result.computed and (tensor := result.computed[0].elastic_tensor_ieee):
         click.echo("\nIn the standard (IEEE) frame, in GPa (xx yy zz yz xz xy); --json has the input's frame too:")
-        for line in entries[0]["elastic_tensor_ieee"]:
+        for line in tensor:
             click.echo("".join(f"{value:z9.1f}" for value in line))
 
 
-def show_calibration(result: dict[str, Any]) -> None:
-    validation = result["validation"]
+def show_calibration(result: CalibrationFile) -> None:
+    validation = result.validation
     click.echo(
-        f"{result['model']['name']}, cross-validated on {validation['n_scored']} of {result['n_reference']} crystals "
-        f"({validation['n_unstable']} unstable, {len(result['failed_crystals'])} failed), in GPa:\n"
+        f"{result.model.name}, cross-validated on {validation.n_scored} of {result.n_reference} crystals "
+        f"({validation.n_unstable} unstable, {len(result.failed_crystals)} failed), in GPa:\n"
     )
     show_table(
         [
-            {"modulus": name, "MAE raw": each["mae_raw"], "MAE calibrated": each["mae_calibrated"]}
-            | {"within the 90% interval": f"{each['coverage90']:.1%}", "its median width": each["median_width90"]}
-            for name, each in sorted(validation["accuracy"].items(), reverse=True)
+            {"modulus": name, "MAE raw": each.mae_raw, "MAE calibrated": each.mae_calibrated}
+            | {"within the 90% interval": f"{each.coverage90:.1%}", "its median width": each.median_width90}
+            for name, each in validation.accuracy
         ]
     )
-    click.echo(f"\nOperator: {result['calibration']['operator']}. Summed MAE: {-validation['mae_reduction']:+.0%}.")
-    click.echo(f"Use it: aiida-lupine elastic FILE --calibration {result['provenance']['workflow_uuid']}")
+    click.echo(f"\nOperator: {result.calibration.operator}. Summed MAE: {-validation.mae_reduction:+.0%}.")
+    click.echo(f"Use it: aiida-lupine elastic FILE --calibration {result.provenance.workflow_uuid}")

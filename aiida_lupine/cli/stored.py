@@ -23,9 +23,9 @@ def _show_check(name: str, faults: list[str]) -> None:
 @out_option
 def report(identifier: str, out: Path) -> None:
     """Rebuild a workflow's files from the graph. ID is its PK or UUID."""
-    from aiida_lupine.queries.workflows import workflow_results
+    from aiida_lupine.queries.workflows import workflow_record
 
-    write_files(workflow_results(identifier), out)
+    write_files(workflow_record(identifier), out)
 
 
 @command()
@@ -49,9 +49,11 @@ def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> Non
     if draw:
         draw_provenance(node_of_number(identifier, draw), to)
         click.echo(f"Wrote {to}.", err=True)
-    checks = audit_workflow(identifier, content)
+    checks, notes = audit_workflow(identifier, content)
     for name, faults in checks.items():
         _show_check(name, faults)
+    for note in notes:
+        click.echo(f"note  {note}")
     if any(checks.values()):
         raise SystemExit(1)
 

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-SCHEMA_VERSION = "lupine.mlip_elastic_benchmark.v1"
-
 RAW = "raw-1x1x1"
 CORRECTED = "corrected-1x1x1"
 SUPERCELL = "ref-3x3x3"

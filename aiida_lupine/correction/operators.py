@@ -1,9 +1,14 @@
-"""The preprint's two operators. Rows are elements; columns are C11, C12 and C44 in GPa."""
+"""The benchmark's operators. Rows are elements; columns are C11, C12 and C44 in GPa."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from aiida_lupine.arrays import Floats
+from aiida_lupine.correction import arms
+from aiida_lupine.correction.deployable import correct_cubic
 from aiida_lupine.elasticity.tensor import cubic_bulk_modulus
+from aiida_lupine.records.benchmark import ArmRows, Cost, OperatorFit, Prediction, Target
 
 LEAST_ELEMENTS = 3
 """One to hold out, and two for the centred errors to have a direction."""
@@ -30,3 +35,48 @@ def bulk_alpha(raw: Floats, pbe: Floats, r2scan: Floats) -> float:
     if not shift.any():
         return 1.0
     return float(shift @ cubic_bulk_modulus(r2scan - raw) / (shift @ shift))
+
+
+def fit_without(held_out: str, predictions: ArmRows, targets: Mapping[str, Target]) -> OperatorFit:
+    """Fit every operator to the `targets`, for use on the element `held_out`."""
+    elements = sorted(targets)
+    raw = np.array([predictions.rows[arms.RAW][element].constants for element in elements])
+    supercell = np.array([predictions.rows[arms.SUPERCELL][element].constants for element in elements])
+    pbe = np.array([targets[element].pbe for element in elements])
+    r2scan = np.array([targets[element].r2scan for element in elements])
+    return OperatorFit(
+        held_out=held_out,
+        fitted_on=elements,
+        bias_vector=principal_bias(raw, pbe).tolist(),
+        alpha=bulk_alpha(raw, pbe, r2scan),
+        alpha_supercell=bulk_alpha(supercell, pbe, r2scan),
+        deployable=correct_cubic(raw, pbe, predictions.rows[arms.RAW][held_out].constants),
+    )
+
+
+def corrected_arms(predictions: ArmRows, fits: Mapping[str, OperatorFit], targets: Mapping[str, Target]) -> ArmRows:
+    """Apply each element's fit to it. Its own target gives only the shift."""
+    rows: dict[str, dict[str, Prediction]] = {}
+    for element, fit in fits.items():
+        raw, supercell = predictions.rows[arms.RAW][element], predictions.rows[arms.SUPERCELL][element]
+        shift = np.subtract(targets[element].r2scan, targets[element].pbe)
+        corrected = {
+            arms.CORRECTED: _shifted(raw, shift, shift - fit.bias_vector, bias_vector=fit.bias_vector),
+            arms.SCALAR_BULK: _shifted(raw, shift, fit.alpha * shift, alpha=fit.alpha),
+            arms.SCALAR_BULK_SUPERCELL: _shifted(
+                supercell, shift, fit.alpha_supercell * shift, alpha=fit.alpha_supercell
+            ),
+            arms.SHIFT_ONLY: _shifted(raw, shift, shift),
+            arms.DEPLOYABLE: Prediction.with_constants(
+                np.array(fit.deployable.constants), Cost.of(raw), fit.deployable
+            ),
+        }
+        for arm, row in corrected.items():
+            rows.setdefault(arm, {})[element] = row
+    return ArmRows(rows=rows)
+
+
+def _shifted(source: Prediction, shift: Floats, correction: Floats, **parameters: object) -> Prediction:
+    return Prediction.with_constants(
+        source.constants + correction, Cost.of(source), shift_vector=shift.tolist(), **parameters
+    )

@@ -1,8 +1,12 @@
-"""Starting cells and bonding classes of elemental metals."""
+"""Starting cells, constants and bonding classes of elemental metals."""
 
 import numpy as np
 from ase import Atoms
 from ase.data import atomic_numbers, covalent_radii, reference_states
+
+from aiida_lupine.elasticity.tensor import cubic_constants
+from aiida_lupine.records.benchmark import Prediction
+from aiida_lupine.records.cases import ElasticResult
 
 CUBIC_SITES = {
     "bcc": [[0, 0, 0], [0.5, 0.5, 0.5]],
@@ -37,6 +41,17 @@ def cubic_cell(element: str, lattice: str) -> Atoms:
     sites = CUBIC_SITES[lattice]
     edge = (atomic_volume(element) * len(sites)) ** (1 / 3)
     return Atoms([element] * len(sites), scaled_positions=sites, cell=[edge] * 3, pbc=True)
+
+
+def cubic_prediction(result: ElasticResult) -> Prediction:
+    """What the benchmark takes from the case of a conventional cell or its supercell."""
+    edge = (result.relaxed.volume_per_atom * result.n_atoms) ** (1 / 3) / result.supercell
+    prediction = Prediction.with_constants(
+        cubic_constants(np.array(result.elastic_tensor)), result, lattice_constant=edge
+    )
+    if result.small_strain_tensor is None:
+        return prediction
+    return Prediction.of(prediction, c44_small_strain=cubic_constants(np.array(result.small_strain_tensor))[2])
 
 
 def bonding_class(element: str) -> str:

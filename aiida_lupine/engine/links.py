@@ -14,17 +14,31 @@ from aiida.common import LinkType, validate_link_label
 from aiida.common.lang import type_check
 from aiida.manage import get_manager
 from aiida.orm.utils.links import LinkTriple
-from aiida.storage.psql_dos.orm.utils import disable_expire_on_commit
+
+from aiida_lupine.engine import overrides
+
+_OPEN_BLOCKS = "aiida_lupine.cheap_commits"
 
 
 @contextmanager
 def cheap_commits() -> Iterator[None]:
     """By default each commit expires every loaded node, so storing n nodes takes n^2 steps.
 
-    AiiDA reloads a node's mutable fields whenever they are read, and turns this off itself for large groups.
+    AiiDA reloads a node's mutable fields whenever they are read, and turns this off itself for large groups. Blocks may
+    nest, and may end in any order, as the steps of two workchains on one loop do: the last to end restores the setting.
     """
-    with disable_expire_on_commit(get_manager().get_profile_storage().get_session()):
+    if not overrides.ENABLED:
         yield
+        return
+    session = get_manager().get_profile_storage().get_session()
+    # One stack for all blocks, so that whichever ends last takes what the first one found.
+    settings = session.info.setdefault(_OPEN_BLOCKS, [])
+    settings.append(session.expire_on_commit)
+    session.expire_on_commit = False
+    try:
+        yield
+    finally:
+        session.expire_on_commit = settings.pop()
 
 
 @cheap_commits()
@@ -62,19 +76,22 @@ class QuickLinks(engine.Process):
     Read `structures` from the node's links: a process that the daemon loaded does not have them in `inputs`.
     """
 
-    _create_and_setup_db_record = _create_record
-    _setup_inputs = _link_inputs
-    update_outputs = _link_outputs
+    if overrides.ENABLED:
+        _create_and_setup_db_record = _create_record
+        _setup_inputs = _link_inputs
+        update_outputs = _link_outputs
 
-    def encode_input_args(self, inputs: Mapping[str, Any]) -> str:
-        """A checkpoint is written at each step, and loading one takes four queries for each node in it."""
-        return super().encode_input_args({name: each for name, each in inputs.items() if name != "structures"})
+        def encode_input_args(self, inputs: Mapping[str, Any]) -> str:
+            """A checkpoint is written at each step, and loading one takes four queries for each node in it."""
+            kept = {name: each for name, each in inputs.items() if name != "structures"}
+            return super().encode_input_args(kept)
 
 
 def calcfunction(function: Callable[..., Any]) -> Any:
     """AiiDA's decorator, with the quick linking."""
     decorated = engine.calcfunction(function)
-    decorated.process_class._create_and_setup_db_record = _create_record
-    decorated.process_class._setup_inputs = _link_inputs
-    decorated.process_class.update_outputs = _link_outputs
+    if overrides.ENABLED:
+        decorated.process_class._create_and_setup_db_record = _create_record
+        decorated.process_class._setup_inputs = _link_inputs
+        decorated.process_class.update_outputs = _link_outputs
     return decorated

@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import psutil
+from aiida import orm
 from aiida.engine.processes.calcjobs.tasks import Waiting, task_update_job
 from aiida.schedulers import JobState
 
+from aiida_lupine.engine import overrides
 from aiida_lupine.profile import is_this_machine
 
 _LOOK_SECONDS = 0.05
@@ -22,6 +24,10 @@ def _is_running(pid: int) -> bool:
         return False
 
 
+def _is_running_here(job: orm.CalcJobNode) -> bool:
+    return is_this_machine(job.computer) and job.get_scheduler_state() == JobState.RUNNING
+
+
 async def _until_ended(pid: int, cancellable: asyncio.Future[Any]) -> None:
     deadline = time.monotonic() + _LONGEST_SECONDS
     while _is_running(pid) and time.monotonic() < deadline and not cancellable.done():
@@ -29,14 +35,16 @@ async def _until_ended(pid: int, cancellable: asyncio.Future[Any]) -> None:
 
 
 class QuietWaiting(Waiting):
-    @cached_property
-    def monitors(self) -> Any:
-        """AiiDA would load all the job's inputs at each poll, to find that it has none."""
-        return super().monitors
+    if overrides.ENABLED:
 
-    async def _launch_task(self, task: Any, *arguments: Any, **options: Any) -> Any:
-        """On this machine a job's ID is its process, so the next poll can wait until that ends."""
-        job = self.process.node
-        if task is task_update_job and is_this_machine(job.computer) and job.get_scheduler_state() == JobState.RUNNING:
-            await super()._launch_task(_until_ended, int(job.get_job_id()))
-        return await super()._launch_task(task, *arguments, **options)
+        @cached_property
+        def monitors(self) -> Any:
+            """AiiDA would load all the job's inputs at each poll, to find that it has none."""
+            return super().monitors
+
+        async def _launch_task(self, task: Any, *arguments: Any, **options: Any) -> Any:
+            """On this machine a job's ID is its process, so the next poll can wait until that ends."""
+            job = self.process.node
+            if task is task_update_job and _is_running_here(job):
+                await super()._launch_task(_until_ended, int(job.get_job_id()))
+            return await super()._launch_task(task, *arguments, **options)

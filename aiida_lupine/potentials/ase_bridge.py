@@ -8,8 +8,8 @@ from ase import Atoms
 from ase.calculators.calculator import Calculator, all_changes
 from ase.stress import full_3x3_to_voigt_6_stress
 
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.base import Evaluation, Potential
-from aiida_lupine.potentials.frames import Frame
 
 # No universal potential looks further for its first neighbours.
 _USUAL_CUTOFF = 6.0
@@ -39,7 +39,7 @@ class CalculatorPotential(Potential):
 class PotentialCalculator(Calculator):
     """A potential as an ASE calculator. `potential.path` tells how it is evaluated."""
 
-    implemented_properties = ["energy", "free_energy", "forces", "stress"]  # noqa: RUF012
+    implemented_properties = ["energy", "free_energy", "forces", "stress"]
 
     def __init__(self, potential: Potential) -> None:
         super().__init__()

@@ -9,9 +9,13 @@ from ase.data import chemical_symbols
 
 from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.errors import CaseError
-from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.geometry.frames import Frame
 
 T = TypeVar("T")
+
+
+class UnsupportedError(Exception):
+    """A fast evaluator cannot stand in for the makers' calculator with this model."""
 
 
 class Evaluation(NamedTuple):

@@ -6,9 +6,11 @@ from typing import Any
 
 from aiida_lupine.errors import InputError
 from aiida_lupine.potentials.ase_bridge import CalculatorPotential
-from aiida_lupine.potentials.base import Potential
-from aiida_lupine.potentials.names import CHGNET, EMT, PACKAGED_WEIGHTS, ModelSpec, file_sha256, packaged_weights
-from aiida_lupine.potentials.probe import disagreement, probe_frames
+from aiida_lupine.potentials.base import Potential, UnsupportedError
+from aiida_lupine.potentials.evaluators import evaluators_for
+from aiida_lupine.potentials.names import CHGNET, EMT, PACKAGED_WEIGHTS, file_sha256, packaged_weights
+from aiida_lupine.potentials.probe import probe_frames
+from aiida_lupine.records.models import ModelSpec
 
 
 def load_potential(spec: ModelSpec, device: str = "cpu") -> Potential:
@@ -18,48 +20,29 @@ def load_potential(spec: ModelSpec, device: str = "cpu") -> Potential:
 
         if device != "cuda" or not torch.cuda.is_available():
             raise InputError(f"device {device} is not available to torch here")
-    if spec.provider == "matgl":
-        return _load_matgl(spec, device)
+    *fast, last = evaluators_for(spec, device)
+    notes = []
+    for evaluator in fast:
+        try:
+            potential = evaluator.load(spec, device)
+            break
+        except UnsupportedError as error:
+            notes.append(f"{evaluator.name} was not used: {error}")
+    else:
+        potential = last.load(spec, device)
+    potential.note = "; ".join(notes) or None
+    return potential
+
+
+def load_warm_calculator(spec: ModelSpec, device: str = "cpu") -> CalculatorPotential:
     potential = load_own_calculator(spec, device)
     potential.evaluate(probe_frames(potential.elements)[-1:])
     return potential
 
 
-def _load_matgl(spec: ModelSpec, device: str) -> Potential:
-    if spec.architecture != "TensorNet" or device != "cpu":
-        return load_batched(spec, device)
-    from aiida_lupine.potentials.tensornet.cache import load_fast
-    from aiida_lupine.potentials.tensornet.network import UnsupportedError
-
-    try:
-        return load_fast(spec)
-    except UnsupportedError as error:
-        potential = load_batched(spec, device)
-        potential.note = "; ".join(filter(None, [f"the fused path was not used: {error}", potential.note]))
-        return potential
-
-
-def load_batched(spec: ModelSpec, device: str = "cpu") -> Potential:
-    """matgl's own forward pass on batches or, if that does not reproduce its calculator, the calculator."""
-    from aiida_lupine.potentials.matgl_path import BatchedMatgl
-
-    own = load_own_calculator(spec, device)
-    frames = probe_frames(own.elements)
-    expected = own.evaluate(frames)
-    batched = BatchedMatgl(own.calculator.potential)
-    try:
-        fault = disagreement(batched.evaluate(frames), expected)
-    except (RuntimeError, IndexError, AttributeError, TypeError, ValueError) as error:
-        fault = repr(error)
-    if fault is None:
-        return batched
-    own.note = f"batching was not used: {fault}"
-    return own
-
-
 def load_own_calculator(spec: ModelSpec, device: str = "cpu") -> CalculatorPotential:
     """The model through its makers' ASE calculator."""
-    if spec.folder is not None:
+    if spec.provider == "matgl" and spec.folder is not None:
         from aiida_lupine.potentials import matgl_path
 
         return matgl_path.own_calculator(matgl_path.load_module(spec.folder, spec.name, device))
@@ -105,7 +88,7 @@ def _load_from_matcalc(name: str, device: str) -> CalculatorPotential:
 
 def weights_sha256(spec: ModelSpec, potential: Potential) -> str | None:
     """The checksum of the weights that were loaded here: of their file if known, else of the torch tensors."""
-    file = spec.folder / "state.pt" if spec.folder else packaged_weights(spec.name)
+    file = spec.weights_file or packaged_weights(spec.name)
     if file:
         return file_sha256(file)
     if spec.name == EMT:

@@ -16,10 +16,12 @@ from matgl.graph._compute import compute_pair_vector_and_distance
 from torch_geometric.data import Batch
 
 from aiida_lupine.errors import InputError
+from aiida_lupine.geometry.frames import Frame, Pairs
 from aiida_lupine.potentials.ase_bridge import CalculatorPotential
-from aiida_lupine.potentials.base import Evaluation, Potential, bounded_groups
-from aiida_lupine.potentials.frames import Frame, Pairs
+from aiida_lupine.potentials.base import Evaluation, Potential, UnsupportedError, bounded_groups
 from aiida_lupine.potentials.names import incompatible_checkpoint
+from aiida_lupine.potentials.probe import disagreement, probe_frames
+from aiida_lupine.records.models import ModelSpec
 
 # TensorNet keeps about 0.25 MB per pair for its backward pass.
 _PAIRS_PER_PASS = {"cpu": 1_500, "cuda": 30_000}
@@ -104,3 +106,19 @@ class BatchedMatgl(Potential):
         energies, forces, stresses = (output.detach().cpu().numpy().astype(float) for output in outputs[:3])
         each = zip(energies.reshape(-1), np.split(forces, starts[1:-1]), stresses.reshape(-1, 3, 3), strict=True)
         return [Evaluation(float(energy), force, (stress + stress.T) / 2 * GPa) for energy, force, stress in each]
+
+
+def load_batched(spec: ModelSpec, device: str) -> BatchedMatgl:
+    """Raises `UnsupportedError` unless batches reproduce matgl's calculator."""
+    assert spec.folder is not None
+    module = load_module(spec.folder, spec.name, device)
+    own, batched = own_calculator(module), BatchedMatgl(module)
+    frames = probe_frames(own.elements)
+    expected = own.evaluate(frames)
+    try:
+        fault = disagreement(batched.evaluate(frames), expected)
+    except (RuntimeError, IndexError, AttributeError, TypeError, ValueError) as error:
+        fault = repr(error)
+    if fault:
+        raise UnsupportedError(fault)
+    return batched

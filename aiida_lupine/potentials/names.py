@@ -11,15 +11,12 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel
 
 from aiida_lupine.errors import InputError, ModelUnavailableError
+from aiida_lupine.records.models import MATGL_FILES, ModelSpec
 
 LOGGER = logging.getLogger("aiida_lupine")
 MODEL_PATH_VARIABLE = "AIIDA_LUPINE_MODEL_PATH"
-MATGL_FILES = ("model.json", "model.pt", "state.pt")
 PREPRINT_MODELS = (
     "TensorNet-PES-MatPES-PBE-2025.2",
     "M3GNet-PES-MatPES-PBE-2025.2",
@@ -37,22 +34,22 @@ PACKAGED_WEIGHTS = {
 # Lets an old checkpoint be refused before a job starts. matgl itself has the last word, in the worker.
 LEAST_VERSIONS = {"Potential": 3, "TensorNet": 2, "M3GNet": 2}
 
+# The package behind each of matcalc's providers, as pip names it.
+_PACKAGES = {
+    "mace_mp": "mace-torch",
+    "sevennet": "sevenn",
+    "grace": "tensorpotential",
+    "orb": "orb-models",
+    "mattersim": "mattersim",
+    "fairchem": "fairchem-core",
+    "upet": "upet",
+    "deepmd": "deepmd-kit",
+}
+
 _WAYS_ON = (
     f"Name a folder with the weights, put that folder in one on {MODEL_PATH_VARIABLE}, "
     "or use `offline` for the models that need no download."
 )
-
-
-class ModelSpec(BaseModel, frozen=True):
-    name: str
-    provider: Literal["matgl", "package"]
-    """`matgl`: a checkpoint folder, which travels with the jobs. `package`: the worker's packages hold the weights."""
-    architecture: str
-    sha256: str | None = None
-    """Of the weights file; None where only the worker can see the weights."""
-    fingerprint: str
-    """Changes whenever anything that defines the model does, as far as this machine can see."""
-    folder: Path | None = None
 
 
 def file_sha256(path: Path) -> str:
@@ -73,7 +70,7 @@ def resolve_model(name: str) -> ModelSpec:
     if name.lower() == "offline":
         name = OFFLINE_MODELS[0]
     if name.upper() == EMT:
-        return _package_model(EMT)
+        return _package_model(EMT, "ase")
     if not name:
         raise InputError("a model's name is empty")
     search = [Path(entry) for entry in os.environ.get(MODEL_PATH_VARIABLE, "").split(os.pathsep) if entry]
@@ -82,13 +79,15 @@ def resolve_model(name: str) -> ModelSpec:
             return describe_checkpoint(folder, folder.resolve().name if folder.name != name else name)
     for known in PACKAGED_WEIGHTS:
         if known.lower() == name.lower():
-            return _package_model(known)
+            return _package_model(known, PACKAGED_WEIGHTS[known][0])
     if os.sep in name:
         raise InputError(f"{name} is not a model folder: there is no model.json in it")
     if re.fullmatch(r"[\w.-]+-PES[\w.-]*", name):
         return describe_checkpoint(_download(name), name)
     entry = _look_up_in_matcalc(name)
-    return resolve_model(entry["path"]) if entry["provider"] == "matgl" else _package_model(entry["name"])
+    if entry["provider"] == "matgl":
+        return resolve_model(entry["path"])
+    return _package_model(entry["name"], _PACKAGES.get(entry["provider"]))
 
 
 def resolve_models(models: str | Sequence[str | ModelSpec] | None) -> list[ModelSpec]:
@@ -143,6 +142,8 @@ def describe_checkpoint(folder: Path, name: str) -> ModelSpec:
         architecture=inner["@class"],
         sha256=sha256,
         fingerprint=fingerprint,
+        package="matgl",
+        files=MATGL_FILES,
         folder=folder.absolute(),
     )
 
@@ -156,18 +157,23 @@ def packaged_weights(name: str) -> Path | None:
     return Path(found.origin).parent / file if found and found.origin else None
 
 
-def _package_model(name: str) -> ModelSpec:
+def _package_model(name: str, package: str | None) -> ModelSpec:
     weights = packaged_weights(name)
     sha256 = file_sha256(weights) if weights else None
     return ModelSpec(
-        name=name, provider="package", architecture=name.split("-")[0], sha256=sha256, fingerprint=sha256 or name
+        name=name,
+        provider="package",
+        architecture=name.split("-")[0],
+        sha256=sha256,
+        fingerprint=sha256 or name,
+        package=package,
     )
 
 
 @functools.cache
 def _look_up_in_matcalc(name: str) -> dict[str, str]:
     # In another process, since matcalc imports torch.
-    command = [sys.executable, "-m", "aiida_lupine.potentials.registry", name]
+    command = [sys.executable, "-m", "aiida_lupine.potentials.matcalc_names", name]
     answer = json.loads(subprocess.run(command, capture_output=True, check=True, text=True).stdout.splitlines()[-1])
     if "provider" not in answer:
         hint = f" Did you mean {' or '.join(answer['similar'])}?" if answer["similar"] else ""
@@ -186,7 +192,7 @@ def _download(name: str) -> Path:
     if not all(isinstance(file, str) for file in files):
         try:
             # One short request first: a download retries for a long time where there is no network.
-            hub.get_hf_file_metadata(hub.hf_hub_url(repository, MATGL_FILES[0]), timeout=5)
+            hub.get_hf_file_metadata(hub.hf_hub_url(repository, MATGL_FILES[-1]), timeout=5)
             files = [hub.hf_hub_download(repository, file, cache_dir=cache) for file in MATGL_FILES]
         except Exception as error:  # Which errors the client raises depends on its version's HTTP library.
             status = getattr(getattr(error, "response", None), "status_code", None)

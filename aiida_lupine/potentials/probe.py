@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from ase.units import GPa
 
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.base import Evaluation
-from aiida_lupine.potentials.frames import Frame
 
 _ROCK_SALT = np.array([[x, y, z] for x in (0, 0.5) for y in (0, 0.5) for z in (0, 0.5)])
 _PREFERRED = (8, 26, 12, 42)  # O, Fe, Mg, Mo

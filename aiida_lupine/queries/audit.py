@@ -1,27 +1,35 @@
 """Checks that hold for every workflow's graph. Each yields the faults that it finds."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from aiida import orm
+from aiida.common import MissingEntryPointError
 from aiida.plugins import CalculationFactory
+from pydantic import ValidationError
 
-from aiida_lupine.calculations.cases import RESULT_LABEL
-from aiida_lupine.queries.graph import inputs_of, outputs_of
-
-_FUNCTION_TYPE = "aiida.calculations:lupine."
+from aiida_lupine.calculations.job import WorkerJob
+from aiida_lupine.graph.cases import RESULT_LABEL
+from aiida_lupine.graph.nodes import as_record, content_of
+from aiida_lupine.graph.revisions import revision_of
+from aiida_lupine.graph.walks import inputs_of, outputs_of
+from aiida_lupine.records.base import Record, first_fault
+from aiida_lupine.records.cases import JobSummary
+from aiida_lupine.records.files import load_file
 
 
 def differences(stored: Any, expected: Any, path: str = "") -> Iterator[str]:
-    """Where two JSON-like values differ by more than rounding."""
+    """Where a stored JSON-like value differs by more than rounding. `expected` may have keys that were added since."""
     if isinstance(stored, dict) and isinstance(expected, dict):
-        for key in sorted(stored.keys() | expected.keys()):
-            if key in stored and key in expected:
-                yield from differences(stored[key], expected[key], f"{path}.{key}".lstrip("."))
+        for key in sorted(stored):
+            place = f"{path}.{key}".lstrip(".")
+            if key in expected:
+                yield from differences(stored[key], expected[key], place)
             else:
-                yield f"{path}.{key} is {'missing' if key in expected else 'not in the graph'}".lstrip(".")
+                yield f"{place} should not be there"
     elif isinstance(stored, list | tuple) and isinstance(expected, list | tuple):
         if len(stored) != len(expected):
             yield f"{path} has {len(stored)} entries, not {len(expected)}"
@@ -29,7 +37,7 @@ def differences(stored: Any, expected: Any, path: str = "") -> Iterator[str]:
             for index, pair in enumerate(zip(stored, expected, strict=True)):
                 yield from differences(*pair, f"{path}[{index}]")
     elif isinstance(stored, np.ndarray):
-        if stored.shape != expected.shape or not np.allclose(stored, expected, rtol=1e-6, atol=1e-6):
+        if stored.shape != np.shape(expected) or not np.allclose(stored, expected, rtol=1e-6, atol=1e-6):
             yield f"{path} differs"
     elif isinstance(stored, float | int) and isinstance(expected, float | int):
         if not math.isclose(stored, expected, rel_tol=1e-7, abs_tol=1e-7):
@@ -45,41 +53,74 @@ def check_origins(history: list[orm.Node]) -> Iterator[str]:
             yield f"calcfunction {node.uuid} did not finish"
         elif isinstance(node, orm.CalcJobNode) and not (node.is_finished or node.is_killed):
             yield f"job {node.uuid} did not finish"
-        elif node.label.startswith(RESULT_LABEL) and not isinstance(node.creator, orm.CalcJobNode):
+        elif node.label == RESULT_LABEL + str(node.base.attributes.get("key", "")) and not isinstance(
+            node.creator, orm.CalcJobNode
+        ):
             yield f"result {node.uuid} was not made by a job"
 
 
 def check_checksums(history: list[orm.Node]) -> Iterator[str]:
     """The weights that each job loaded are those that were submitted, and one model had one set of them."""
-    seen: dict[str, str] = {}
+    seen: dict[str, str | None] = {}
     for job in history:
-        if job.process_type != "aiida.calculations:lupine.worker":
+        if job.process_type != WorkerJob.build_process_type():
             continue
-        model, loaded = job.inputs.model, job.outputs.summary["model_sha256"]
-        # The repository names each file by its SHA-256.
-        stored = model.base.repository.get_object("state.pt").key if model.spec.provider == "matgl" else None
+        model, loaded = job.inputs.model, as_record(JobSummary, job.outputs.summary).model_sha256
+        stored = next(iter(model.checksums.values()), None)
         for expected in (model.spec.sha256, stored, seen.setdefault(model.spec.fingerprint, loaded)):
             if expected not in (None, loaded):
                 yield f"job {job.uuid} ran {model.spec.name} with weights {loaded}, not {expected}"
 
 
+def check_file(content: Any, result: Record) -> Iterator[str]:
+    """A result file says what the graph says. One from an earlier release lacks only fields that have their default."""
+    if faults := list(differences(content, result.to_dict())):
+        yield from faults
+        return
+    try:
+        completed = load_file(content).to_dict()
+    except ValidationError as error:
+        yield first_fault(error)
+        return
+    yield from (f"it lacks what the graph has: {fault}" for fault in differences(result.to_dict(), completed))
+
+
 def _content(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _content(each) for key, each in value.items()}
-    arrays = (
-        {name: value.get_array(name) for name in value.get_arraynames()} if isinstance(value, orm.ArrayData) else {}
+    return {key: _content(each) for key, each in value.items()} if isinstance(value, dict) else content_of(value)
+
+
+def _our_calcfunctions(history: list[orm.Node]) -> Iterator[tuple[orm.CalcFunctionNode, Any]]:
+    """Each with the installed function, or None where that is of another revision or is gone."""
+    for node in history:
+        if (
+            isinstance(node, orm.CalcFunctionNode)
+            and node.process_type == f"aiida.calculations:lupine.{node.process_label}"
+        ):
+            try:
+                function = CalculationFactory(f"lupine.{node.process_label}")
+            except MissingEntryPointError:
+                function = None
+            yield node, function if function and function.revision == revision_of(node) else None
+
+
+def not_recomputed(history: list[orm.Node]) -> list[str]:
+    """A line for each calcfunction whose nodes were made by a revision that is not installed."""
+    counts = Counter(
+        (node.process_label, revision_of(node)) for node, function in _our_calcfunctions(history) if not function
     )
-    return {**value.base.attributes.all, **arrays}
+    return [
+        f"{name} x{count} was made by an earlier revision ({revision}), so it was not recomputed"
+        for (name, revision), count in counts.items()
+    ]
 
 
 def check_recomputation(history: list[orm.Node]) -> Iterator[str]:
     """Each calcfunction gives its stored outputs again. The installed code runs, never the source in the graph."""
-    for node in history:
-        if not isinstance(node, orm.CalcFunctionNode) or not (node.process_type or "").startswith(_FUNCTION_TYPE):
+    for node, function in _our_calcfunctions(history):
+        if function is None:
             continue
-        function = CalculationFactory(node.process_type.removeprefix("aiida.calculations:")).__wrapped__
         try:
-            again = function(**inputs_of(node))
+            again = function.__wrapped__(**inputs_of(node))
         except Exception as error:
             yield f"{node.process_label} {node.uuid} cannot be recomputed: {error!r}"
             continue

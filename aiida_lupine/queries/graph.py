@@ -1,14 +1,14 @@
-"""Small steps through the graph."""
+"""Finding a node or a workflow by what the user typed."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
 from datetime import UTC
-from typing import Any
 
 from aiida import orm
-from aiida.common import LinkType, MultipleObjectsError, NotExistent
-from aiida.tools.graph.graph_traversers import traverse_graph
+from aiida.common import MultipleObjectsError, NotExistent
 
 from aiida_lupine.errors import InputError
+from aiida_lupine.records.models import ModelIdentity
+from aiida_lupine.records.provenance import Provenance
 
 _WORKFLOW_TYPE = "aiida.workflows:lupine."
 
@@ -43,31 +43,14 @@ def load_workflow(identifier: str | int | orm.Node, kinds: Collection[str]) -> o
     return node
 
 
-def inputs_of(process: orm.ProcessNode) -> dict[str, Any]:
-    """All inputs, nested by namespace, in one query."""
-    return process.base.links.get_incoming(link_type=(LinkType.INPUT_CALC, LinkType.INPUT_WORK)).nested()
+def model_of(node: orm.Data) -> ModelIdentity:
+    return ModelIdentity.of(node.spec)
 
 
-def outputs_of(process: orm.ProcessNode) -> dict[str, Any]:
-    return process.base.links.get_outgoing(link_type=(LinkType.CREATE, LinkType.RETURN)).nested()
-
-
-def data_ancestors(nodes: Iterable[orm.Node]) -> list[orm.Node]:
-    """These nodes, and every calculation and datum that they were made from."""
-    pks = traverse_graph([node.pk for node in nodes], links_backward=[LinkType.INPUT_CALC, LinkType.CREATE])["nodes"]
-    return (
-        orm.QueryBuilder().append(orm.Node, filters={"id": {"in": list(pks)}}).order_by({orm.Node: "id"}).all(flat=True)
+def provenance_of(workflow: orm.WorkChainNode, nodes: Mapping[str, orm.Node] | None = None) -> Provenance:
+    provenance = Provenance(
+        workflow_uuid=workflow.uuid,
+        run_at=workflow.ctime.astimezone(UTC).isoformat(),
+        generated_by=f"aiida-lupine {workflow.base.attributes.get('version')['plugin']}",
     )
-
-
-def model_of(node: orm.Data) -> dict[str, Any]:
-    return node.spec.model_dump(include={"name", "sha256"})
-
-
-def provenance_of(workflow: orm.WorkChainNode) -> dict[str, Any]:
-    """What every result file says of its origin."""
-    return {
-        "workflow_uuid": workflow.uuid,
-        "run_at": workflow.ctime.astimezone(UTC).isoformat(),
-        "generated_by": f"aiida-lupine {workflow.base.attributes.get('version')['plugin']}",
-    }
+    return Provenance.of(provenance, nodes={name: node.uuid for name, node in nodes.items()}) if nodes else provenance

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from aiida import orm
 
 from aiida_lupine.errors import InputError
+from aiida_lupine.graph.extras import DONE_EXTRA, STAGE_EXTRA
 from aiida_lupine.profile import is_this_machine
-from aiida_lupine.workchains.base import STAGE_EXTRA
-from aiida_lupine.workchains.restart import DONE_EXTRA
+from aiida_lupine.records.plans import Stage
 from aiida_lupine.worker.protocol import RESULT_FILES
 
 
@@ -36,18 +36,18 @@ def progress(workflow: orm.WorkChainNode) -> Progress:
     for child in _active_children(workflow):
         if child.base.extras.get(STAGE_EXTRA, None):
             return progress(child)
-    stage = workflow.base.extras.get(STAGE_EXTRA, {"name": "starting", "cases": 0, "after": 0})
+    stage = Stage.from_dict(workflow.base.extras.get(STAGE_EXTRA, {}))
     query = orm.QueryBuilder().append(orm.Node, filters={"id": workflow.pk}, tag="workflow")
     query.append(
         orm.WorkChainNode,
         with_incoming="workflow",
-        filters={"id": {">": stage["after"]}},
+        filters={"id": {">": stage.after}},
         project=f"extras.{DONE_EXTRA}",
     )
     jobs = active_jobs(workflow)
     done = sum(count or 0 for count in query.all(flat=True)) + sum(map(_saved_cases, jobs))
     paused = [f"job {job.pk} is paused: {_why_paused(job)}" for job in jobs if job.paused]
-    return Progress(stage["name"], min(done, stage["cases"]), stage["cases"], paused)
+    return Progress(stage.name, min(done, stage.cases), stage.cases, paused)
 
 
 def describe_state(workflow: orm.Node) -> list[str]:

@@ -6,11 +6,15 @@ import numpy as np
 from aiida import orm
 from aiida.common import LinkType
 
-from aiida_lupine.calculations.cases import FAILURE_LABEL, RESULT_LABEL, element_tags
 from aiida_lupine.elasticity.tensor import cubic_constants
+from aiida_lupine.graph.cases import FAILURE_LABEL, RESULT_LABEL, element_tags
+from aiida_lupine.graph.nodes import as_record
 from aiida_lupine.queries.graph import load_workflow, workflow_kind
 from aiida_lupine.queries.screen import SCREEN_KINDS, screen_results
 from aiida_lupine.readers import text
+from aiida_lupine.records.base import Json
+from aiida_lupine.records.benchmark import ArmScores, Predictions
+from aiida_lupine.records.listings import AlloyRow, ArmRow, CaseRow, SupersededRow
 
 _COLUMNS = ("formula", "model", "supercell", "n_atoms", "k_vrh", "g_vrh")
 _CUBIC_GROUPS = range(195, 231)
@@ -42,7 +46,7 @@ def case_query(
     return orm.QueryBuilder().append(orm.Data, filters=filters, tag="result").order_by({"result": ["ctime", "uuid"]})
 
 
-def elastic_results(**filters: Any) -> list[dict[str, Any]]:
+def elastic_results(**filters: Any) -> list[Json]:
     """One row per stored elastic case (GPa). It takes the filters of `case_query`."""
     query = case_query(**filters)
     names = (*_COLUMNS, "space_group", "elastic_tensor", "elastic_tensor_ieee")
@@ -52,8 +56,8 @@ def elastic_results(**filters: Any) -> list[dict[str, Any]]:
         # The benchmark's cells have no IEEE tensor, since they are in that frame already.
         is_cubic = ieee is None or group in _CUBIC_GROUPS
         constants = cubic_constants(np.array(ieee or tensor)).tolist() if is_cubic else [None] * 3
-        row = dict(zip(_COLUMNS, values, strict=True))
-        rows.append(row | dict(zip(("c11", "c12", "c44"), constants, strict=True)) | {"uuid": str(uuid)})
+        row = dict(zip((*_COLUMNS, "c11", "c12", "c44"), (*values, *constants), strict=True))
+        rows.append(CaseRow(**row, uuid=str(uuid)).to_dict())
     return rows
 
 
@@ -68,22 +72,23 @@ def workflows(kind: str) -> list[orm.WorkChainNode]:
     )
 
 
-def arm_results(arm: str | None = None, element: str | None = None, model: str | None = None) -> list[dict[str, Any]]:
+def arm_results(arm: str | None = None, element: str | None = None, model: str | None = None) -> list[Json]:
     """One row per benchmark, arm and element, with the constants and their MAE (GPa)."""
     wanted = None if element is None else text.element(element)
     rows = []
     for workflow in workflows("benchmark"):
         outputs = load_workflow(workflow, ["benchmark"]).outputs
-        single = outputs.predictions["model"]
-        for name, by_element in sorted(outputs.scores["rows"].items()):
+        single = as_record(Predictions, outputs.predictions).model
+        for name, by_element in sorted(as_record(ArmScores, outputs.scores).rows.items()):
             for symbol, row in sorted(by_element.items()):
                 if arm in (None, name) and wanted in (None, symbol) and model in (None, single):
-                    values = {key: row[key] for key in ("c11", "c12", "c44", "mae", "mae_r2scan")}
-                    rows.append({"element": symbol, "arm": name, "model": single, **values, "workflow": workflow.uuid})
+                    rows.append(
+                        ArmRow.of(row, element=symbol, arm=name, model=single, workflow=workflow.uuid).to_dict()
+                    )
     return rows
 
 
-def alloy_results(element: str | None = None, model: str | None = None) -> list[dict[str, Any]]:
+def alloy_results(element: str | None = None, model: str | None = None) -> list[Json]:
     """One row per screen and candidate (meV/atom). `model` is a name or a weights' SHA-256."""
     wanted = None if element is None else text.element(element)
     rows = []
@@ -92,15 +97,14 @@ def alloy_results(element: str | None = None, model: str | None = None) -> list[
         if model not in (None, spec.name, spec.sha256):
             continue
         result = screen_results(workflow)
-        origin = {"temperature": result["temperature"], "model": spec.name, "workflow": workflow.uuid}
-        for row in result["candidates"]:
-            if wanted is None or wanted in row["composition"]:
-                keys = ("formula", "drive", "sigma", "conservative", "survives", "relaxed_drive")
-                rows.append({key: row.get(key) for key in keys} | origin)
+        origin = {"temperature": result.temperature, "model": spec.name, "workflow": workflow.uuid}
+        for row in result.candidates:
+            if wanted is None or wanted in row.composition:
+                rows.append(AlloyRow.of(row, relaxed_drive=row.relaxed_drive, **origin).to_dict())
     return rows
 
 
-def superseded() -> list[dict[str, Any]]:
+def superseded() -> list[Json]:
     """Each screen, ladder and set of scores that rests on an expansion which a refinement has since replaced."""
     rows = []
     for refinement in workflows("refine"):
@@ -118,5 +122,5 @@ def superseded() -> list[dict[str, Any]]:
         for node in sorted(screens + direct, key=lambda each: each.ctime):
             kind = workflow_kind(node) or "scores"
             uuid = node.outputs.result.uuid if kind == "scores" else node.uuid
-            rows.append({"kind": kind, "uuid": uuid, "fit": old.uuid, "superseded_by": refinement.uuid})
+            rows.append(SupersededRow(kind=kind, uuid=uuid, fit=old.uuid, superseded_by=refinement.uuid).to_dict())
     return rows

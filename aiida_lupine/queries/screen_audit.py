@@ -1,27 +1,26 @@
 """Checks of a screen's graph. Each yields the faults that it finds."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from aiida import orm
 
-from aiida_lupine.calcfunctions.storage import FIT_PARTS
-from aiida_lupine.queries.graph import data_ancestors, inputs_of, outputs_of
+from aiida_lupine.graph.fits import FIT_PARTS
+from aiida_lupine.graph.walks import data_ancestors, inputs_of, outputs_of
+from aiida_lupine.records.screen import CandidatesFile, ScreenFile
 
 
-def check_corners(workflow: orm.WorkChainNode, result: dict[str, Any]) -> Iterator[str]:
-    for row in result["corners"]:
-        if not row["holds"]:
-            yield f"pure {row['formula']} is {row['error']:.2f} meV/atom off, not {row['expansion_error']:.2f}"
-        if row["survives"]:
-            yield f"pure {row['formula']} survives"
+def check_corners(workflow: orm.WorkChainNode, result: ScreenFile) -> Iterator[str]:
+    for row in result.corners:
+        if not row.holds:
+            yield f"pure {row.formula} is {row.error:.2f} meV/atom off, not {row.expansion_error:.2f}"
+        if row.survives:
+            yield f"pure {row.formula} survives"
 
 
-def check_complete(workflow: orm.WorkChainNode, result: dict[str, Any]) -> Iterator[str]:
-    for name, reason in result.get("failed_phases", {}).items():
-        yield f"competitor {name} failed: {reason}"
-    for row in result["candidates"]:
-        yield from (f"{row['formula']}: {reason}" for key, reason in row.items() if key.endswith("_failure"))
+def check_complete(workflow: orm.WorkChainNode, result: CandidatesFile) -> Iterator[str]:
+    if isinstance(result, ScreenFile):
+        yield from (f"competitor {name} failed: {reason}" for name, reason in result.failed_phases.items())
+    yield from (f"{row.formula}: {reason}" for row in result.candidates for reason in row.failures)
 
 
 def _results_in(table: orm.ArrayData) -> set[str]:
@@ -30,7 +29,7 @@ def _results_in(table: orm.ArrayData) -> set[str]:
     return {table.uuid, *(node.uuid for node in sources if isinstance(node, orm.ArrayData))}
 
 
-def check_held_out(workflow: orm.WorkChainNode, result: dict[str, Any]) -> Iterator[str]:
+def check_held_out(workflow: orm.WorkChainNode, result: ScreenFile) -> Iterator[str]:
     """No fit takes the cells that judge it. A job may compute both, so its results are compared, not the job."""
     outputs = outputs_of(workflow)
     for name, judged in (("held_out", ["expansion"]), ("checks", FIT_PARTS)):

@@ -9,23 +9,28 @@ from aiida.common import LinkType
 
 from aiida_lupine.engine.links import cheap_commits
 from aiida_lupine.errors import InputError
-from aiida_lupine.queries import audit, benchmark_audit, crystals, screen_audit
+from aiida_lupine.graph.walks import data_ancestors
+from aiida_lupine.queries import audit, benchmark_audit, calibration, crystals, screen_audit
 from aiida_lupine.queries.benchmark import benchmark_results
-from aiida_lupine.queries.graph import data_ancestors, load, load_workflow, workflow_kind
-from aiida_lupine.queries.screen import ladder_results, screen_results
+from aiida_lupine.queries.graph import load, load_workflow, workflow_kind
+from aiida_lupine.queries.ladder import ladder_results
+from aiida_lupine.queries.screen import screen_results
+from aiida_lupine.records.base import Json
+from aiida_lupine.records.benchmark import BenchmarkFile
+from aiida_lupine.records.provenance import ResultFile
 
 Identifier: TypeAlias = str | int | orm.Node
 
 
 class _Kind(NamedTuple):
-    results: Callable[[orm.WorkChainNode], dict[str, Any]]
-    checks: Mapping[str, Callable[[orm.WorkChainNode, dict[str, Any]], Iterator[str]]]
+    results: Callable[[orm.WorkChainNode], ResultFile]
+    checks: Mapping[str, Callable[[orm.WorkChainNode, Any], Iterator[str]]]
 
 
 _KINDS = {
     "benchmark": _Kind(benchmark_results, benchmark_audit.CHECKS),
-    "elastic": _Kind(crystals.elastic_campaign_results, crystals.CAMPAIGN_CHECKS),
-    "calibration": _Kind(crystals.calibration_results, crystals.CALIBRATION_CHECKS),
+    "elastic": _Kind(crystals.elastic_campaign_results, crystals.CHECKS),
+    "calibration": _Kind(calibration.calibration_results, calibration.CHECKS),
     "screen": _Kind(screen_results, screen_audit.CHECKS),
     "refine": _Kind(screen_results, screen_audit.CHECKS),
     "ladder": _Kind(ladder_results, screen_audit.LADDER_CHECKS),
@@ -33,8 +38,8 @@ _KINDS = {
 
 
 @cheap_commits()
-def workflow_results(identifier: Identifier) -> dict[str, Any]:
-    """The content of the workflow's JSON result file."""
+def workflow_record(identifier: Identifier) -> ResultFile:
+    """The workflow's results, as the record of its kind."""
     workflow = load_workflow(identifier, _KINDS)
     try:
         return _KINDS[str(workflow_kind(workflow))].results(workflow)
@@ -42,11 +47,23 @@ def workflow_results(identifier: Identifier) -> dict[str, Any]:
         raise InputError(f"the graph of workflow {workflow.pk} is incomplete: {error!r}") from None
 
 
+def workflow_results(identifier: Identifier) -> Json:
+    """The content of the workflow's JSON result file."""
+    return workflow_record(identifier).to_dict()
+
+
+class Audit(NamedTuple):
+    faults: dict[str, list[str]]
+    """What each check found."""
+    notes: list[str]
+    """What could not be checked."""
+
+
 @cheap_commits()
-def audit_workflow(identifier: Identifier, file_content: Any = None) -> dict[str, list[str]]:
-    """The faults that each check finds. With `file_content`, a result file is also compared with the graph."""
+def audit_workflow(identifier: Identifier, file_content: Any = None) -> Audit:
+    """Run every check. With `file_content`, a result file is also compared with the graph."""
     workflow = load_workflow(identifier, _KINDS)
-    result = workflow_results(workflow)
+    result = workflow_record(workflow)
     outputs = workflow.base.links.get_outgoing(link_type=LinkType.RETURN).all_nodes()
     history = data_ancestors(outputs)
     faults = {name: check(workflow, result) for name, check in _KINDS[str(workflow_kind(workflow))].checks.items()}
@@ -56,17 +73,18 @@ def audit_workflow(identifier: Identifier, file_content: Any = None) -> dict[str
         "every calcfunction recomputes to its stored values": audit.check_recomputation(history),
     }
     if file_content is not None:
-        faults["the result file equals the graph"] = audit.differences(file_content, result)
-    return {name: list(found) for name, found in faults.items()}
+        faults["the result file equals the graph"] = audit.check_file(file_content, result)
+    return Audit({name: list(found) for name, found in faults.items()}, audit.not_recomputed(history))
 
 
 def node_of_number(identifier: Identifier, number: str) -> orm.Node:
     """The node behind a benchmark's `arm/element`, or the node with this UUID."""
     if "/" not in number:
         return load(number)
-    for row in workflow_results(identifier).get("per_element", ()):
-        if f"{row['arm']}/{row['element']}".lower() == number.lower():
-            return load(row["uuid"])
+    result = workflow_record(identifier)
+    for row in result.per_element if isinstance(result, BenchmarkFile) else ():
+        if f"{row.arm}/{row.element}".lower() == number.lower():
+            return load(row.uuid)
     raise InputError(f"this workflow has no number {number}; name one such as raw-1x1x1/Cu")
 
 

@@ -7,12 +7,15 @@ import numpy as np
 import spglib
 from ase import Atoms
 
+from aiida_lupine.alloys.expansion import Clusters
 from aiida_lupine.alloys.lattices import REFERENCE_EDGE, edge_of, primitive_cell
+from aiida_lupine.alloys.tables import split_labels
 from aiida_lupine.arrays import Floats
 from aiida_lupine.errors import InputError
-from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.readers import text
 from aiida_lupine.readers.structures import as_crystal, parse_frames
+from aiida_lupine.records.alloys import LabelTable
 
 MOST_LABELS = 50_000
 _ENERGY_KEYS = ("energy", "freeenergy", "refenergy", "dftenergy", "totalenergy")
@@ -36,6 +39,10 @@ class Labels:
     def compositions(self, elements: Sequence[str]) -> Floats:
         symbols = [cell.get_chemical_symbols() for cell in self.cells]
         return np.array([[each.count(element) / len(each) for element in elements] for each in symbols])
+
+    def tables(self, clusters: Clusters, seed: int) -> tuple[LabelTable, LabelTable]:
+        """The training cells and the held-out ones."""
+        return split_labels(self.compositions(clusters.elements), clusters.vectors(self.cells), self.energies, seed)
 
 
 def parse_labels(content: str, source: object, relaxed: bool) -> Labels:

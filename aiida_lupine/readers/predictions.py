@@ -1,15 +1,24 @@
 """The predictions in a `lupine.mlip_elastic_benchmark.v1` file."""
 
-from typing import Any
+from typing import NamedTuple
 
-from aiida_lupine.correction.arms import ENSEMBLE, RAW, SCHEMA_VERSION, SUPERCELL
+from aiida_lupine.correction.arms import ENSEMBLE, RAW, SUPERCELL
 from aiida_lupine.errors import InputError
 from aiida_lupine.readers import text
-from aiida_lupine.readers.targets import CONSTANTS
+from aiida_lupine.records.benchmark import CONSTANTS, BenchmarkFile, Prediction
+
+SCHEMA_VERSION = BenchmarkFile.model_fields["schema_version"].default
 
 
-def parse_predictions(content: str, source: object) -> dict[str, Any]:
-    """`rows` by arm and element for the three computed arms, with `model` and the ensemble's `models`.
+class ImportedPredictions(NamedTuple):
+    rows: dict[str, dict[str, Prediction]]
+    """By arm and element."""
+    model: str
+    ensemble_models: list[str]
+
+
+def parse_predictions(content: str, source: object) -> ImportedPredictions:
+    """The three computed arms.
 
     The corrected arms and all errors in the file are ignored, since they are computed anew.
     """
@@ -18,8 +27,8 @@ def parse_predictions(content: str, source: object) -> dict[str, Any]:
         raise InputError(f"{source} is not a {SCHEMA_VERSION} file")
     if not isinstance(document.get("per_element"), list):
         raise InputError(f"{source} has no list `per_element`")
-    rows: dict[str, dict[str, Any]] = {RAW: {}, SUPERCELL: {}, ENSEMBLE: {}}
-    names: dict[str, Any] = {"model": "unknown", "models": []}
+    rows: dict[str, dict[str, Prediction]] = {RAW: {}, SUPERCELL: {}, ENSEMBLE: {}}
+    model, ensemble_models = "unknown", []
     for position, entry in enumerate(document["per_element"], 1):
         where = f"{source}, row {position}"
         row = text.fields(entry, where)
@@ -29,20 +38,19 @@ def parse_predictions(content: str, source: object) -> dict[str, Any]:
         element = text.element(row.get("element"), where)
         if element in rows[arm]:
             raise InputError(f"{source} gives {element} twice in arm {arm}")
-        rows[arm][element] = {
-            **{name: text.number(row.get(name), f"{where}: {name}") for name in CONSTANTS},
-            "runtime_seconds": text.number(row.get("runtimeseconds", row.get("runtimes")), f"{where}: runtime_seconds"),
-            "cores": int(text.number(row.get("cores", 1), f"{where}: cores")),
-            "n_atoms": int(text.number(row.get("natoms"), f"{where}: n_atoms")),
-        }
-        if rows[arm][element]["runtime_seconds"] <= 0:
-            raise InputError(f"{where}: runtime_seconds must be above zero")
+        seconds = text.number(row.get("runtimeseconds", row.get("runtimes")), f"{where}: runtime_seconds")
+        cores = int(text.number(row.get("cores", 1), f"{where}: cores"))
+        atoms = int(text.number(row.get("natoms"), f"{where}: n_atoms"))
+        if min(seconds, cores, atoms) <= 0:
+            raise InputError(f"{where}: runtime_seconds, cores and n_atoms must be above zero")
+        constants = {name: text.number(row.get(name), f"{where}: {name}") for name in CONSTANTS}
+        rows[arm][element] = Prediction.of(**constants, runtime_seconds=seconds, cores=cores, n_atoms=atoms)
         if arm == RAW:
-            names["model"] = str(row.get("model", "unknown"))
+            model = str(row.get("model", "unknown"))
         if arm == ENSEMBLE and isinstance(row.get("models"), list):
-            names["models"] = list(map(str, row["models"]))
+            ensemble_models = list(map(str, row["models"]))
     for arm, found in rows.items():
         lacking = {element for each in rows.values() for element in each} - set(found)
         if lacking:
             raise InputError(f"{source} has no row in arm {arm} for {', '.join(sorted(lacking))}")
-    return {"rows": rows, **names}
+    return ImportedPredictions(rows, model, ensemble_models)

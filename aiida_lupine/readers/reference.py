@@ -96,7 +96,7 @@ def _moduli(entry: dict[str, Any]) -> list[float]:
         tensor = _matrix(entry["elastictensor"], 6, "elastic_tensor")
         if len(tensor) != 6:
             raise InputError("`elastic_tensor` must have six rows")
-        entry = text.fields(moduli(tensor), "moduli")
+        entry = text.fields(moduli(tensor).to_dict(), "moduli")
     values = [text.number(entry.get(key), name) for key, name in (("kvrh", "K_VRH"), ("gvrh", "G_VRH"))]
     if not all(0 < value < _STIFFEST for value in values):
         raise InputError(f"K_VRH and G_VRH are {values[0]:g} and {values[1]:g}, which no stable crystal has in GPa")

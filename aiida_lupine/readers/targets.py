@@ -6,15 +6,15 @@ from typing import Any
 from aiida_lupine.elasticity.metals import CUBIC_SITES, room_temperature_lattice
 from aiida_lupine.errors import InputError
 from aiida_lupine.readers import text
+from aiida_lupine.records.benchmark import CONSTANTS, Target
 
 SHIPPED_TARGETS = Path(__file__).parents[1] / "data" / "targets_0K.json"
-CONSTANTS = ("c11", "c12", "c44")
 _LATTICES = {"225": "fcc", "fm3m": "fcc", "229": "bcc", "im3m": "bcc"}
 _STIFFEST = 2000.0  # GPa; diamond's C11 is 1080.
 
 
-def read_targets(path: str | Path | None = None) -> dict[str, dict[str, Any]]:
-    """By element: `pbe` and `r2scan` (C11, C12, C44 in GPa), `lattice` and `source`."""
+def read_targets(path: str | Path | None = None) -> dict[str, Target]:
+    """By element. With no `path`, the shipped ones."""
     path = Path(path or SHIPPED_TARGETS)
     content = text.read_text(path)
     entries = _json_entries(content, path) if text.is_json(content) else _table_entries(content, path)
@@ -26,13 +26,13 @@ def read_targets(path: str | Path | None = None) -> dict[str, dict[str, Any]]:
         pbe = _constants(entry.get("tpbe0k"), f"{where}: TPBE_0K of {element}")
         given = entry.get("tr2scan0k")
         ratio = text.number(entry.get("r2scanshiftratio") or 1, f"{where}: r2scan_shift_ratio of {element}")
-        targets[element] = {
-            "element": element,
-            "pbe": pbe,
-            "r2scan": _constants(given or [ratio * value for value in pbe], f"{where}: Tr2SCAN_0K of {element}"),
-            "lattice": _lattice(element, entry.get("lattice") or entry.get("spacegroup"), where),
-            "source": str(entry.get("source") or path.name),
-        }
+        targets[element] = Target.of(
+            element=element,
+            pbe=pbe,
+            r2scan=_constants(given or [ratio * value for value in pbe], f"{where}: Tr2SCAN_0K of {element}"),
+            lattice=_lattice(element, entry.get("lattice") or entry.get("spacegroup"), where),
+            source=str(entry.get("source") or path.name),
+        )
     if not targets:
         raise InputError(f"{path} holds no targets")
     return targets

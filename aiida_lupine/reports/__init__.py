@@ -3,16 +3,17 @@
 import json
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-from aiida_lupine.reports.kinds import KINDS
+from aiida_lupine.records.base import Json, Record
+from aiida_lupine.records.files import kind_of, load_file
 
 
-def write_report(result: dict[str, Any], folder: str | Path) -> list[Path]:
-    """Write the JSON file, the page, and the figures and tables that go with them."""
-    kind, folder = KINDS[result["schema_version"]], Path(folder)
+def write_report(result: Record | Json, folder: str | Path) -> list[Path]:
+    """Write the JSON file, the page, and the figures, tables and structures that go with them."""
+    record = result if isinstance(result, Record) else load_file(result)
+    kind, folder = kind_of(record), Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     main = folder / kind.file_name
-    main.write_text(json.dumps(result, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+    main.write_text(json.dumps(record.to_dict(), indent=1, allow_nan=False) + "\n", encoding="utf-8")
     # Imported here so that commands which draw nothing do not wait for matplotlib.
-    return [main, *import_module(f"{__package__}.{kind.name}").write(result, folder)]
+    return [main, *import_module(f"{__package__}.{kind.name}").write(record, folder)]

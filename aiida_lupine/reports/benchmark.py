@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from aiida_lupine.correction import arms
+from aiida_lupine.records.benchmark import BenchmarkFile
 from aiida_lupine.reports import page
 
 _COLOURS = {
@@ -24,23 +25,23 @@ def _label(arm: str) -> str:
     return f"{arms.ARMS[arm].letter}  {arm}"
 
 
-def _errors(result: dict[str, Any], arm: str) -> dict[str, float]:
-    return {row["element"]: row["mae"] for row in result["per_element"] if row["arm"] == arm}
+def _errors(result: BenchmarkFile, arm: str) -> dict[str, float]:
+    return {row.element: row.mae for row in result.per_element if row.arm == arm}
 
 
-def _frontier(axes: Axes, result: dict[str, Any]) -> None:
-    summaries = result["arms"]
+def _frontier(axes: Axes, result: BenchmarkFile) -> None:
+    summaries = result.arms
     for (arm, colour), marker in zip(_COLOURS.items(), "osD^v", strict=True):
-        mae, (low, high) = summaries[arm]["mae_cij_mean"], summaries[arm]["mae_cij_ci95"]
-        cost = summaries[arm]["core_hours"] * (1.04 if arm == arms.SCALAR_BULK else 1)
+        mae, (low, high) = summaries[arm].mae_cij_mean, summaries[arm].mae_cij_ci95
+        cost = summaries[arm].core_hours * (1.04 if arm == arms.SCALAR_BULK else 1)
         spread = [[max(mae - low, 0)], [max(high - mae, 0)]]
         axes.errorbar(cost, mae, yerr=spread, fmt=marker, color=colour, capsize=3, label=_label(arm))
-    top = 1.08 * max(summaries[arm]["mae_cij_ci95"][1] for arm in _COLOURS)
-    start = summaries[arms.RAW]["core_hours"]
+    top = 1.08 * max(summaries[arm].mae_cij_ci95[1] for arm in _COLOURS)
+    start = summaries[arms.RAW].core_hours
     for arm, key, height in ((arms.SUPERCELL, "ref_vs_raw", -0.05), (arms.ENSEMBLE, "ensemble_vs_raw", -0.13)):
-        end, colour = summaries[arm]["core_hours"], _COLOURS[arm]
+        end, colour = summaries[arm].core_hours, _COLOURS[arm]
         axes.annotate("", (end, height * top), (start, height * top), arrowprops={"arrowstyle": "->", "color": colour})
-        text = f"A to {arms.ARMS[arm].letter}: {result['cost_ratios'][key]:.2f}x the cost"
+        text = f"A to {arms.ARMS[arm].letter}: {result.cost_ratios[key]:.2f}x the cost"
         axes.text(start, (height + 0.015) * top, text, fontsize=9)
     axes.set(xscale="log", xlabel="Core-hours for all elements", ylabel=f"Mean {_MAE}", ylim=(-0.17 * top, top))
     axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= top])
@@ -49,7 +50,7 @@ def _frontier(axes: Axes, result: dict[str, Any]) -> None:
     page.legend_above(axes, 5, handletextpad=0.1)
 
 
-def _cell_size(axes: Axes, result: dict[str, Any]) -> None:
+def _cell_size(axes: Axes, result: BenchmarkFile) -> None:
     small, large = _errors(result, arms.RAW), _errors(result, arms.SUPERCELL)
     page.diagonal(axes, [0, *small.values(), *large.values()])
     axes.scatter(list(small.values()), [large[element] for element in small], color=page.BLUE, s=22)
@@ -61,7 +62,7 @@ def _cell_size(axes: Axes, result: dict[str, Any]) -> None:
     axes.set(xlabel="MAE with the 1x1x1 cell (GPa)", ylabel="MAE with the 3x3x3 supercell (GPa)")
 
 
-def _per_element(axes: Axes, result: dict[str, Any]) -> None:
+def _per_element(axes: Axes, result: BenchmarkFile) -> None:
     elements = list(_errors(result, arms.RAW))
     errors = np.array([list(_errors(result, arm).values()) for arm in _COLOURS])
     for place, (colour, heights) in enumerate(zip(_COLOURS.values(), errors, strict=True)):
@@ -76,20 +77,20 @@ def _per_element(axes: Axes, result: dict[str, Any]) -> None:
     page.legend_above(axes, 5, handles=handles, handlelength=1)
 
 
-def _by_class(axes: Axes, result: dict[str, Any]) -> None:
-    errors, classes = _errors(result, arms.RAW), dict(sorted(result["bonding_classes"].items()))
-    groups = [[errors[element] for element in each["elements"]] for each in classes.values()]
+def _by_class(axes: Axes, result: BenchmarkFile) -> None:
+    errors, classes = _errors(result, arms.RAW), dict(sorted(result.bonding_classes.items()))
+    groups = [[errors[element] for element in each.elements] for each in classes.values()]
     labels = [f"{name}\n(n = {len(group)})" for name, group in zip(classes, groups, strict=True)]
     axes.boxplot(groups, tick_labels=labels, showfliers=False, widths=0.55, medianprops={"color": page.BLUE})
     for place, each in enumerate(classes.values(), 1):
-        for rank, element in enumerate(sorted(each["elements"], key=errors.__getitem__)):
+        for rank, element in enumerate(sorted(each.elements, key=errors.__getitem__)):
             x = place + (0, -0.2, 0.14)[rank % 3]
             axes.plot(x, errors[element], "o", color=page.BLUE, markersize=4)
             axes.annotate(element, (x, errors[element]), (4, 1), textcoords="offset points", size=8)
     axes.set(ylabel=f"Arm A's {_MAE}", ylim=(0, None))
 
 
-def write(result: dict[str, Any], folder: Path) -> list[Path]:
+def write(result: BenchmarkFile, folder: Path) -> list[Path]:
     drawings = {
         "figure1_cost_accuracy": _frontier,
         "figure2_supercell": _cell_size,

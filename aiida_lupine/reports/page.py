@@ -12,6 +12,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from aiida_lupine.records.provenance import ResultFile
+
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#777777"
 
@@ -24,11 +26,12 @@ _STYLE: Any = {
 }
 _SIZE = (8.4, 4.6)  # inches
 
-Drawing = Callable[[Axes, dict[str, Any]], None]
+Drawing = Callable[[Axes, Any], None]
+"""It takes the axes and the result."""
 
 
 def write_page(
-    name: str, result: dict[str, Any], folder: Path, drawings: Mapping[str, Drawing], **context: Any
+    name: str, result: ResultFile, folder: Path, drawings: Mapping[str, Drawing], **context: Any
 ) -> list[Path]:
     """Write each drawing as a PNG file, and `report.html` from the template `name` with the images inside it."""
     paths, images = [], {}

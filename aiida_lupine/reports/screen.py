@@ -1,43 +1,46 @@
 """The screen's figures, its table of candidates and its page."""
 
 import math
+from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from aiida_lupine.records.base import Record
+from aiida_lupine.records.screen import ScreenFile
 from aiida_lupine.reports import page
-from aiida_lupine.reports.ladder import order_drawings, write_candidates
+from aiida_lupine.reports.ladder import order_drawings, order_figures, write_candidates
 
 _RANKS_DRAWN = 30
 
 
-def _column(rows: list[dict[str, Any]], key: str) -> np.ndarray:
-    return np.array([row[key] for row in rows])
+def _column(rows: Sequence[Record], key: str) -> np.ndarray:
+    return np.array([getattr(row, key) for row in rows])
 
 
-def _ranking(axes: Axes, result: dict[str, Any]) -> None:
-    rows = result["candidates"][:_RANKS_DRAWN]
+def _ranking(axes: Axes, result: ScreenFile) -> None:
+    rows = result.candidates[:_RANKS_DRAWN]
     ranks, raw, conservative = (_column(rows, key) for key in ("rank", "drive", "conservative"))
     axes.vlines(ranks, raw, conservative, color=page.GREY, linewidth=1)
     axes.plot(ranks, raw, "o", color=page.SKY, label="raw drive")
     axes.plot(ranks, conservative, "v", color=page.BLUE, label="conservative: drive + sigma")
-    if relaxed := [row for row in rows if "relaxed_drive" in row]:
+    if relaxed := [row for row in rows if row.relaxed_drive is not None]:
         axes.plot(_column(relaxed, "rank"), _column(relaxed, "relaxed_drive"), "x", color=page.RED, label="relaxed")
     axes.set(xlabel="Rank", ylabel="meV/atom")
     page.legend_above(axes, 3)
 
 
-def _by_fate(axes: Axes, rows: list[dict[str, Any]], x: np.ndarray, y: np.ndarray) -> None:
+def _by_fate(axes: Axes, rows: Sequence[Record], x: np.ndarray, y: np.ndarray) -> None:
     left = _column(rows, "left_lattice")
     axes.plot(x[~left], y[~left], "o", color=page.BLUE, markersize=3, label="held-out cell")
     if left.any():
         axes.plot(x[left], y[left], "s", color=page.ORANGE, markersize=4, label="left the lattice on relaxing")
 
 
-def _parity(axes: Axes, result: dict[str, Any]) -> None:
-    rows = result["checks"]["rows"]
+def _parity(axes: Axes, result: ScreenFile) -> None:
+    rows = result.checks.rows
     relaxed, screened = _column(rows, "relaxed_drive"), _column(rows, "drive")
     page.diagonal(axes, [*relaxed, *screened])
     axes.errorbar(relaxed, screened, _column(rows, "sigma"), fmt="none", ecolor=page.SKY, linewidth=0.7, zorder=1)
@@ -46,22 +49,22 @@ def _parity(axes: Axes, result: dict[str, Any]) -> None:
     page.legend_above(axes, 2)
 
 
-def _leverage(axes: Axes, result: dict[str, Any]) -> None:
-    rows = result["checks"]["rows"]
+def _leverage(axes: Axes, result: ScreenFile) -> None:
+    rows = result.checks.rows
     _by_fate(axes, rows, _column(rows, "leverage"), np.abs(_column(rows, "drive") - _column(rows, "relaxed_drive")))
-    corners = result["corners"] if result["expansion"]["corners"] == "free" else []
+    corners = result.corners if result.expansion.corners == "free" else []
     for row in corners:
-        axes.plot(row["leverage"], abs(row["error"]), "*", color=page.RED, markersize=9)
-        axes.annotate(row["formula"], (row["leverage"], abs(row["error"])), (4, 3), textcoords="offset points", size=8)
-    ordered = sorted(rows + corners, key=lambda row: row["leverage"])
+        axes.plot(row.leverage, abs(row.error), "*", color=page.RED, markersize=9)
+        axes.annotate(row.formula, (row.leverage, abs(row.error)), (4, 3), textcoords="offset points", size=8)
+    ordered = sorted([*rows, *corners], key=attrgetter("leverage"))
     axes.plot(_column(ordered, "leverage"), _column(ordered, "sigma"), color=page.GREEN, label="sigma")
     axes.set(xscale="log", xlabel="Leverage", ylabel="Size of the screen's error (meV/atom)", ylim=(0, None))
     page.plain_log_axis(axes.xaxis)
     page.legend_above(axes, 3)
 
 
-def _coverage(axes: Axes, result: dict[str, Any]) -> None:
-    rows = result["checks"]["rows"]
+def _coverage(axes: Axes, result: ScreenFile) -> None:
+    rows = result.checks.rows
     scaled = np.abs(_column(rows, "drive") - _column(rows, "relaxed_drive")) / _column(rows, "sigma")
     widths = np.linspace(0, 4, 200)
     axes.plot(
@@ -73,9 +76,9 @@ def _coverage(axes: Axes, result: dict[str, Any]) -> None:
     page.legend_above(axes, 2)
 
 
-def _composition_map(axes: Axes, result: dict[str, Any]) -> None:
-    elements, rows = result["system"]["elements"], result["candidates"]
-    x = np.array([[row["composition"].get(element, 0) for element in elements] for row in rows])
+def _composition_map(axes: Axes, result: ScreenFile) -> None:
+    elements, rows = result.system.elements, result.candidates
+    x = np.array([[row.composition.get(element, 0) for element in elements] for row in rows])
     if len(elements) == 2:
         order = np.argsort(x[:, 1])
         drive, sigma = _column(rows, "drive")[order], _column(rows, "sigma")[order]
@@ -86,15 +89,15 @@ def _composition_map(axes: Axes, result: dict[str, Any]) -> None:
     axes.set_position((0.06, 0.12, 0.9, 0.8))
     image = axes.imshow(np.ma.masked_equal(x.T, 0), aspect="auto", cmap="viridis_r", vmin=0, interpolation="nearest",
                         extent=(0.5, len(rows) + 0.5, len(elements) - 0.5, -0.5))  # fmt: skip
-    if 0 < result["n_survivors"] < len(rows):
-        axes.axvline(result["n_survivors"] + 0.5, color=page.RED, label="the last survivor")
+    if 0 < result.n_survivors < len(rows):
+        axes.axvline(result.n_survivors + 0.5, color=page.RED, label="the last survivor")
         page.legend_above(axes, 1)
     axes.set_yticks(range(len(elements)), elements)
     axes.set(xlabel="Rank")
     axes.figure.colorbar(image, label="Fraction", fraction=0.05)
 
 
-def write(result: dict[str, Any], folder: Path) -> list[Path]:
+def write(result: ScreenFile, folder: Path) -> list[Path]:
     drawings: dict[str, page.Drawing] = {
         "ranking": _ranking,
         "composition_map": _composition_map,
@@ -103,4 +106,7 @@ def write(result: dict[str, Any], folder: Path) -> list[Path]:
         "coverage": _coverage,
         **order_drawings(result),
     }
-    return [*page.write_page("screen", result, folder, drawings), write_candidates(result, folder)]
+    return [
+        *page.write_page("screen", result, folder, drawings, orders=order_figures(result)),
+        *write_candidates(result, folder),
+    ]

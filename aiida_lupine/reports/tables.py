@@ -28,8 +28,3 @@ def to_csv(rows: Sequence[Mapping[str, Any]]) -> str:
 def write_csv(rows: Sequence[Mapping[str, Any]], path: Path) -> Path:
     path.write_text(to_csv(rows), encoding="utf-8", newline="")
     return path
-
-
-def flatten(row: Mapping[str, Any]) -> dict[str, Any]:
-    """The entries that fit in one cell."""
-    return {key: value for key, value in row.items() if not isinstance(value, dict | list)}

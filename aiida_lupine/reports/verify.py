@@ -1,118 +1,119 @@
 """Check a result file's schema and that its numbers agree with one another. This needs no profile."""
 
+import functools
 import math
 import statistics
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
 
-from aiida_lupine.correction import arms
+from aiida_lupine.correction.scoring import arm_cost, cost_ratios
+from aiida_lupine.correction.validation import accuracies
 from aiida_lupine.elasticity.moduli import moduli
-from aiida_lupine.errors import InputError
-from aiida_lupine.readers.targets import CONSTANTS, read_targets
-from aiida_lupine.reports.kinds import KINDS
-from aiida_lupine.reports.schemas import MODELS
+from aiida_lupine.readers.targets import read_targets
+from aiida_lupine.records.base import Record
+from aiida_lupine.records.benchmark import BenchmarkFile, PublishedBenchmark
+from aiida_lupine.records.calibration import CalibrationFile
+from aiida_lupine.records.crystals import ElasticFile
+from aiida_lupine.records.files import load_file
+from aiida_lupine.records.screen import CandidatesFile, ScreenFile
 
-Claim = tuple[str, Any, Any]
-"""A place in the file, what it says, and what follows from the rest."""
+
+class Claim(NamedTuple):
+    place: str
+    stated: float
+    implied: float
+    """By the rest of the file."""
+    tolerance: float = 1e-4
+    """The preprint's file rounds its constants, so a few digits are all that can be asked."""
 
 
 def verify(content: Any) -> list[str]:
     """The faults in the parsed content of any result file."""
-    version = content.get("schema_version") if isinstance(content, dict) else None
-    if not isinstance(version, str) or version not in KINDS:
-        raise InputError(f"its schema_version must be one of {', '.join(KINDS)}")
-    name = KINDS[version].name
     try:
-        MODELS[name].model_validate(content)
+        record = load_file(content, strict=True)
     except ValidationError as error:
         return [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
-    claims = {"benchmark": _benchmark, "elastic": _elastic, "calibration": _calibration}.get(name, _alloys)
     try:
-        # The preprint's file rounds its constants, so a few digits are all that can be asked.
         return [
-            f"{place} is {stated}, but the rest of the file gives {implied}"
-            for place, stated, implied in claims(content)
-            if not math.isclose(stated, implied, rel_tol=1e-4, abs_tol=1e-9 if "core_hours" in place else 1e-4)
+            f"{claim.place} is {claim.stated}, but the rest of the file gives {claim.implied}"
+            for claim in _claims(record)
+            if not math.isclose(claim.stated, claim.implied, rel_tol=1e-4, abs_tol=claim.tolerance)
         ]
-    except (KeyError, TypeError, ValueError, ZeroDivisionError) as error:
+    except (KeyError, ValueError, ZeroDivisionError) as error:
         return [f"its parts do not fit together: {error!r}"]
 
 
-def _benchmark(content: dict[str, Any]) -> Iterator[Claim]:
-    targets, summaries = content.get("targets") or read_targets(), content["arms"]
-    rows: dict[str, list[dict[str, Any]]] = {arm: [] for arm in summaries}
-    for row in content["per_element"]:
-        rows[row["arm"]].append(row)
-        for key, functional in (("mae", "pbe"), ("mae_r2scan", "r2scan")):
-            error = np.abs(np.subtract([row[name] for name in CONSTANTS], targets[row["element"]][functional])).mean()
-            yield f"{row['arm']}/{row['element']} {key}", row.get(key, error), error
-    covered = {row["element"] for row in content["per_element"]}
-    for arm, summary in summaries.items():
-        own = rows[arm]
-        implied = {
-            "n_cases": len(own),
-            "mae_cij_mean": statistics.fmean(row["mae"] for row in own),
-            "mae_cij_median": statistics.median(row["mae"] for row in own),
-            "runtime_seconds": sum(row["runtime_seconds"] for row in own),
-            "core_hours": sum(row["runtime_seconds"] * row.get("cores", 1) for row in own) / 3600,
-        }
-        if "mae_cij_mean_r2scan" in summary:
-            implied["mae_cij_mean_r2scan"] = statistics.fmean(row["mae_r2scan"] for row in own)
-        yield from ((f"arms.{arm}.{key}", summary[key], value) for key, value in implied.items())
-        yield f"the number of elements in {arm}", len({row["element"] for row in own}), len(covered)
-    for key, (costly, cheap) in arms.COST_RATIOS.items():
-        if key in content["cost_ratios"]:
-            yield (
-                f"cost_ratios.{key}",
-                content["cost_ratios"][key],
-                summaries[costly]["core_hours"] / summaries[cheap]["core_hours"],
-            )
+def _agree(place: str, stated: Record, implied: Record, tolerance: float = 1e-4) -> Iterator[Claim]:
+    """A claim for each field of `implied` that the file has too."""
+    for name, value in implied:
+        if getattr(stated, name) is not None:
+            yield Claim(f"{name} of {place}", getattr(stated, name), value, tolerance)
 
 
-def _elastic(content: dict[str, Any]) -> Iterator[Claim]:
-    for entry in content["structures"]:
-        if entry["status"] == "ok":
-            implied = moduli(np.array(entry["elastic_tensor"]))
-            yield from ((f"{key} of {entry['source']}", entry[key], value) for key, value in implied.items())
+@functools.singledispatch
+def _claims(result: Record) -> Iterator[Claim]:
+    raise NotImplementedError
 
 
-def _calibration(content: dict[str, Any]) -> Iterator[Claim]:
-    validation = content["validation"]
-    rows = validation["rows"]
-    yield "validation.n_scored", validation["n_scored"], len(rows)
-    yield "n_reference", content["n_reference"], len(rows) + validation["n_unstable"] + len(content["failed_crystals"])
-    for key, accuracy in validation["accuracy"].items():
-        for kind in ("raw", "calibrated"):
-            yield (
-                f"{key} mae_{kind}",
-                accuracy[f"mae_{kind}"],
-                statistics.fmean(abs(r[kind][key] - r["reference"][key]) for r in rows),
-            )
-        intervals = [(*row["calibrated"][f"{key[0]}_interval90"], row["reference"][key]) for row in rows]
-        yield (
-            f"{key} coverage90",
-            accuracy["coverage90"],
-            statistics.fmean(low <= x <= high for low, high, x in intervals),
+@_claims.register
+def _benchmark(result: PublishedBenchmark | BenchmarkFile) -> Iterator[Claim]:
+    targets = result.targets if isinstance(result, BenchmarkFile) else read_targets()
+    covered = {row.element for row in result.per_element}
+    for row in result.per_element:
+        yield Claim(f"{row.arm}/{row.element} mae", row.mae, row.error(targets[row.element].pbe))
+    for arm, summary in result.arms.items():
+        rows = [row for row in result.per_element if row.arm == arm]
+        yield Claim(f"n_cases of {arm}", summary.n_cases, len(rows))
+        yield Claim(f"mae_cij_mean of {arm}", summary.mae_cij_mean, statistics.fmean(row.mae for row in rows))
+        yield Claim(f"mae_cij_median of {arm}", summary.mae_cij_median, statistics.median(row.mae for row in rows))
+        yield Claim(f"the number of elements in {arm}", len({row.element for row in rows}), len(covered))
+        yield from _agree(arm, summary, arm_cost(rows), tolerance=1e-9)
+    for name, ratio in cost_ratios(result.arms).items():
+        yield Claim(f"cost_ratios.{name}", result.cost_ratios.get(name, ratio), ratio)
+    if isinstance(result, BenchmarkFile):
+        yield from _against_r2scan(result)
+
+
+def _against_r2scan(result: BenchmarkFile) -> Iterator[Claim]:
+    for row in result.per_element:
+        yield Claim(
+            f"{row.arm}/{row.element} mae_r2scan", row.mae_r2scan, row.error(result.targets[row.element].r2scan)
         )
+    for arm, summary in result.arms.items():
+        mean = statistics.fmean(row.mae_r2scan for row in result.per_element if row.arm == arm)
+        yield Claim(f"mae_cij_mean_r2scan of {arm}", summary.mae_cij_mean_r2scan, mean)
 
 
-def _alloys(content: dict[str, Any]) -> Iterator[Claim]:
-    for row in content["candidates"] + content.get("corners", []):
-        terms, name = row["terms"], row["formula"]
-        yield f"the sum of the fractions of {name}", sum(row["composition"].values()), 1
-        yield (
-            f"drive of {name}",
-            row["drive"],
-            terms["expansion"] - terms["relaxation"] - terms["entropy"] - terms["hull"],
-        )
-        yield f"sigma of {name}", row["sigma"], math.hypot(terms["sigma_expansion"], terms["sigma_relaxation"])
-        yield f"conservative of {name}", row["conservative"], row["drive"] + row["sigma"]
-        if abs(row["conservative"]) > 1e-3:
-            yield f"survives of {name}", row["survives"], row["conservative"] < 0
-    if "checks" in content:
-        errors = [row["drive"] - row["relaxed_drive"] for row in content["checks"]["rows"]]
-        yield "checks.rmse", content["checks"]["rmse"], math.sqrt(statistics.fmean(error**2 for error in errors))
-        yield "n_survivors", content["n_survivors"], sum(row["survives"] for row in content["candidates"])
+@_claims.register
+def _elastic(result: ElasticFile) -> Iterator[Claim]:
+    for entry in result.computed:
+        yield from _agree(entry.source, entry, moduli(np.array(entry.elastic_tensor)))
+
+
+@_claims.register
+def _calibration(result: CalibrationFile) -> Iterator[Claim]:
+    validation = result.validation
+    rows, implied = validation.rows, accuracies(validation.rows)
+    yield Claim("validation.n_scored", validation.n_scored, len(rows))
+    yield Claim("n_reference", result.n_reference, len(rows) + validation.n_unstable + len(result.failed_crystals))
+    yield from _agree("K", validation.accuracy.k_vrh, implied.k_vrh)
+    yield from _agree("G", validation.accuracy.g_vrh, implied.g_vrh)
+
+
+@_claims.register
+def _alloys(result: CandidatesFile) -> Iterator[Claim]:
+    for row in (*result.candidates, *(result.corners if isinstance(result, ScreenFile) else ())):
+        terms, name = row.terms, row.formula
+        yield Claim(f"the sum of the fractions of {name}", sum(row.composition.values()), 1)
+        yield Claim(f"drive of {name}", row.drive, terms.expansion - terms.relaxation - terms.entropy - terms.hull)
+        yield Claim(f"sigma of {name}", row.sigma, math.hypot(terms.sigma_expansion, terms.sigma_relaxation))
+        yield Claim(f"conservative of {name}", row.conservative, row.drive + row.sigma)
+        if abs(row.conservative) > 1e-3:
+            yield Claim(f"survives of {name}", row.survives, row.conservative < 0)
+    if isinstance(result, ScreenFile):
+        squares = [(row.drive - row.relaxed_drive) ** 2 for row in result.checks.rows]
+        yield Claim("checks.rmse", result.checks.rmse, math.sqrt(statistics.fmean(squares)))
+        yield Claim("n_survivors", result.n_survivors, sum(row.survives for row in result.candidates))

@@ -14,17 +14,21 @@ from aiida_lupine.calcfunctions.predictions import (
     ensemble_mean,
     import_predictions,
 )
-from aiida_lupine.calculations.model_data import ModelData
 from aiida_lupine.correction.arms import RAW
 from aiida_lupine.correction.operators import LEAST_ELEMENTS
 from aiida_lupine.errors import InputError
-from aiida_lupine.potentials.names import ModelSpec, resolve_models
+from aiida_lupine.graph.model_data import ModelData
+from aiida_lupine.graph.nodes import as_node, as_record
+from aiida_lupine.potentials.names import resolve_models
 from aiida_lupine.readers import text
 from aiida_lupine.readers.predictions import parse_predictions
 from aiida_lupine.readers.targets import read_targets
-from aiida_lupine.workchains.base import CaseWorkChain, Request
-from aiida_lupine.workchains.protocols import load_protocol, settings_fault
-from aiida_lupine.worker.protocol import ElasticTask
+from aiida_lupine.records.benchmark import ArmRows, FailedCase
+from aiida_lupine.records.models import ModelSpec
+from aiida_lupine.records.settings import AnalysisSettings, RepeatSettings
+from aiida_lupine.records.tasks import ElasticTask
+from aiida_lupine.workchains.protocols import checked, load_protocol, settings_validator
+from aiida_lupine.workchains.stages import CaseWorkChain
 
 
 def _too_few(elements: Collection[str]) -> str | None:
@@ -41,7 +45,7 @@ def _validate_inputs(inputs: Mapping[str, Any], _: Any) -> str | None:
         return "give either `models` or `predictions_file`"
     if set(models) != {f"model_{n}" for n in range(len(models))}:
         return "`models` must be named model_0, model_1 and so on"
-    return _too_few(inputs["targets"]) or settings_fault(ElasticTask, inputs["task"].get_dict())
+    return _too_few(inputs["targets"])
 
 
 class BenchmarkWorkChain(CaseWorkChain):
@@ -54,8 +58,15 @@ class BenchmarkWorkChain(CaseWorkChain):
         spec.input("predictions_file", valid_type=orm.SinglefileData, required=False, help="In place of `models`.")
         spec.input("lattices", valid_type=orm.Dict, help="`fcc` or `bcc`, by element.")
         spec.input_namespace("targets", valid_type=orm.Dict, help="One node per element, so that a fit can omit one.")
-        spec.input("task", valid_type=orm.Dict, help="Strains and tolerances.")
-        spec.input("analysis", valid_type=orm.Dict, help="The bootstrap's seed and the equivalence margin.")
+        spec.input(
+            "task", valid_type=orm.Dict, validator=settings_validator(ElasticTask), help="Strains and tolerances."
+        )
+        spec.input(
+            "analysis",
+            valid_type=orm.Dict,
+            validator=settings_validator(AnalysisSettings),
+            help="The bootstrap's seed and the equivalence margin.",
+        )
         spec.input("repeatability", valid_type=orm.Dict, required=False, help="`elements` to repeat with `seeds`.")
         spec.inputs.validator = _validate_inputs
         spec.outline(
@@ -82,32 +93,34 @@ class BenchmarkWorkChain(CaseWorkChain):
     ) -> Any:
         """A ready builder. `execution` takes `options`, `cases_per_job`, `max_jobs` and `device`."""
         settings = load_protocol("benchmark", protocol, overrides)
+        task, analysis = checked(ElasticTask, settings["task"]), checked(AnalysisSettings, settings["analysis"])
         known = read_targets(targets)
         available: Collection[str] = known
         if predictions is not None:
             if models is not None or repeatability:
                 raise InputError("imported predictions are only analysed, so they take no models and no repeats")
-            available = parse_predictions(text.read_text(Path(predictions)), predictions)["rows"][RAW]
+            available = parse_predictions(text.read_text(Path(predictions)), predictions).rows[RAW]
         chosen = sorted(available if elements is None else text.elements(elements))
         for what, have in (("target", known), ("imported prediction", available)):
             if lacking := [element for element in chosen if element not in have]:
                 raise InputError(f"no {what} for {', '.join(lacking)}; there are {what}s for {', '.join(sorted(have))}")
-        if fault := _too_few(chosen) or settings_fault(ElasticTask, settings["task"]):
+        if fault := _too_few(chosen):
             raise InputError(fault)
 
         if predictions is None:
             specs = resolve_models(models)
-            builder = cls.execution_builder(code, **execution)
+            builder = cls.execution_builder(f"benchmark of {specs[0].name}", code, **execution)
             builder.models = {f"model_{n}": ModelData.get(spec) for n, spec in enumerate(specs)}
         else:
-            builder = cls.get_builder()
+            builder = cls.labelled_builder(f"benchmark of {Path(predictions).name}")
             builder.predictions_file = orm.SinglefileData(Path(predictions).resolve(), filename="predictions.json")
-        builder.lattices = orm.Dict({element: known[element]["lattice"] for element in chosen})
-        builder.targets = {element: orm.Dict(known[element], label=f"target of {element}") for element in chosen}
-        builder.task, builder.analysis = orm.Dict(settings["task"]), orm.Dict(settings["analysis"])
+        builder.lattices = orm.Dict({element: known[element].lattice for element in chosen})
+        builder.targets = {element: as_node(known[element], label=f"target of {element}") for element in chosen}
+        builder.task, builder.analysis = as_node(task), as_node(analysis)
         if repeatability:
-            repeated = [element for element in settings["repeatability"]["elements"] if element in chosen]
-            builder.repeatability = orm.Dict(settings["repeatability"] | {"elements": repeated or chosen[:4]})
+            repeats = checked(RepeatSettings, settings["repeatability"])
+            repeated = [element for element in repeats.elements if element in chosen]
+            builder.repeatability = as_node(repeats.of(repeats, elements=repeated or chosen[:4]))
         return builder
 
     def is_imported(self) -> bool:
@@ -117,38 +130,42 @@ class BenchmarkWorkChain(CaseWorkChain):
         self.ctx.update(import_predictions(self.inputs.predictions_file, self.inputs.lattices))
         self.ctx.jobs = {}
 
+    @property
+    def seeds(self) -> dict[str, int]:
+        """By the name of their group of cases."""
+        if "repeatability" not in self.inputs:
+            return {}
+        return {f"seed_{seed}": seed for seed in as_record(RepeatSettings, self.inputs.repeatability).seeds}
+
     def request_cases(self) -> ExitCode | None:
-        models, task = self.inputs.models, self.inputs.task
-        groups = {group: (model, task) for group, model in sorted(models.items())}
-        groups["supercell"] = (models.model_0, orm.Dict(task.get_dict() | {"supercell": 3}).store())
+        models, task = self.inputs.models, as_record(ElasticTask, self.inputs.task)
         cells = build_cubic_cells(self.inputs.lattices)
-        requests: dict[str, Request] = {f"{g} {e}": (cell, *groups[g]) for g in groups for e, cell in cells.items()}
-        repeats = self.setting("repeatability", {"seeds": []})
-        for seed in repeats["seeds"]:
-            seeded = orm.Dict(task.get_dict() | {"seed": seed}).store()
-            requests |= {f"seed_{seed} {e}": (cells[e], models.model_0, seeded) for e in repeats["elements"]}
+        requests = {group: self.cases(cells, self.inputs.task, model) for group, model in sorted(models.items())}
+        requests["supercell"] = self.cases(cells, task.of(task, supercell=3), models.model_0)
+        for group, seed in self.seeds.items():
+            repeated = {
+                element: cells[element] for element in as_record(RepeatSettings, self.inputs.repeatability).elements
+            }
+            requests[group] = self.cases(repeated, task.of(task, seed=seed), models.model_0)
         return self.request("elastic constants", requests)
 
     def collect_cases(self) -> ExitCode | None:
-        results, reasons = self.gather()
-        models = self.inputs.models
-        failures = []
-        for name, reason in reasons.items():
-            group, element = name.split()
-            model = models.get(group, models.model_0).spec.name
-            failures.append({"element": element, "model": model, "case": group, "reason": reason})
-        complete = set(self.inputs.targets) - {failure["element"] for failure in failures}
+        gathered, models = self.gather(), self.inputs.models
+        failures = [
+            FailedCase(element=element, model=models.get(group, models.model_0).spec.name, case=group, reason=reason)
+            for group, each in gathered.items()
+            for element, reason in each.reasons.items()
+        ]
+        complete = set(self.inputs.targets) - {failure.element for failure in failures}
         if _too_few(complete):
-            return self.fail({"{element} with {model} ({case})".format(**each): each["reason"] for each in failures})
-        groups: dict[str, dict[str, orm.Dict]] = {}
+            return self.fail({f"{each.element} with {each.model} ({each.case})": each.reason for each in failures})
+        groups = {group: gathered[group].results for group in (*sorted(models), "supercell")}
         repeats: dict[str, dict[str, orm.Dict]] = {}
-        for name, node in results.items():
-            group, element = name.split()
-            if not group.startswith("seed_"):
-                groups.setdefault(group, {})[element] = node
-            elif element in complete:
-                repeats.setdefault(element, {})[group] = node
-        self.ctx.predictions = collect_predictions(orm.List(failures), models=dict(models), **groups)
+        for group in self.seeds:
+            for element in sorted(complete & set(gathered[group].results)):
+                repeats.setdefault(element, {})[group] = gathered[group].results[element]
+        failed = orm.List([failure.to_dict() for failure in failures])
+        self.ctx.predictions = collect_predictions(failed, models=dict(models), **groups)
         self.ctx.ensemble = ensemble_mean(self.ctx.predictions)
         creators = {job.pk: job for job in (node.creator for cases in groups.values() for node in cases.values())}
         self.ctx.jobs = {f"job_{n}": job.outputs.summary for n, job in enumerate(creators.values())}
@@ -161,7 +178,7 @@ class BenchmarkWorkChain(CaseWorkChain):
 
     def analyse(self) -> ExitCode | None:
         predictions, analysis = self.ctx.predictions, self.inputs.analysis
-        targets = {element: self.inputs.targets[element] for element in predictions["rows"][RAW]}
+        targets = {element: self.inputs.targets[element] for element in as_record(ArmRows, predictions).rows[RAW]}
         corrected = operators.correct_leave_one_out(predictions, targets)
         scored = scores.score_arms(predictions, self.ctx.ensemble, corrected={"operators": corrected}, targets=targets)
         self.out_many(

@@ -8,13 +8,17 @@ import numpy as np
 from aiida import orm
 from aiida.engine import ExitCode
 
-from aiida_lupine.calcfunctions.calibration import collect_crystals, cross_validate, fit_calibration, usable
-from aiida_lupine.calculations.model_data import ModelData
-from aiida_lupine.calculations.structures import to_node
+from aiida_lupine.calcfunctions.calibration import collect_crystals, cross_validate, fit_calibration
 from aiida_lupine.correction.calibration import LEAST_CRYSTALS
+from aiida_lupine.correction.validation import usable
 from aiida_lupine.errors import InputError
-from aiida_lupine.potentials.names import ModelSpec, resolve_single
+from aiida_lupine.graph.model_data import ModelData
+from aiida_lupine.graph.nodes import as_node, as_record, as_records
+from aiida_lupine.graph.structures import to_node
+from aiida_lupine.potentials.names import resolve_single
 from aiida_lupine.readers.reference import read_reference
+from aiida_lupine.records.calibration import CrystalPredictions, Fold, ReferenceCrystal
+from aiida_lupine.records.models import ModelSpec
 from aiida_lupine.workchains.crystal_inputs import MOST_CRYSTALS
 from aiida_lupine.workchains.elastic import CrystalsWorkChain, elastic_task
 
@@ -22,7 +26,7 @@ _FOLDS = 10
 
 
 def _validate_inputs(inputs: Mapping[str, Any], _: Any) -> str | None:
-    labels = sorted(label for fold in inputs["folds"].values() for label in fold["crystals"])
+    labels = sorted(label for fold in as_records(Fold, inputs["folds"]).values() for label in fold.crystals)
     return None if labels == sorted(inputs["structures"]) else "each structure must be in exactly one fold"
 
 
@@ -67,29 +71,27 @@ class CalibrationWorkChain(CrystalsWorkChain):
         if len(set(systems.values())) < _FOLDS:
             raise InputError(f"cross-validation needs crystals from at least {_FOLDS} chemical systems")
         places = {system: n % _FOLDS for n, system in enumerate(random.permutation(sorted(set(systems.values()))))}
-        folds: list[dict[str, Any]] = [{} for _ in range(_FOLDS)]
+        folds: list[dict[str, ReferenceCrystal]] = [{} for _ in range(_FOLDS)]
         for label, each in chosen.items():
             formula = each.atoms.get_chemical_formula("metal")
-            folds[places[systems[label]]][label] = {
-                "name": each.name,
-                "formula": formula,
-                "k_vrh": each.k_vrh,
-                "g_vrh": each.g_vrh,
-            }
+            folds[places[systems[label]]][label] = ReferenceCrystal(
+                name=each.name, formula=formula, k_vrh=each.k_vrh, g_vrh=each.g_vrh
+            )
 
-        inputs = {"model": ModelData.get(resolve_single(model)), "task": task}
-        builder = cls.execution_builder(code, **execution)
+        spec = resolve_single(model)
+        inputs = {"model": ModelData.get(spec), "task": as_node(task)}
+        builder = cls.execution_builder(f"calibration of {spec.name}", code, **execution)
         builder.update(inputs, structures={label: to_node(each.atoms) for label, each in chosen.items()})
-        builder.folds = {f"fold_{n}": orm.Dict({"crystals": fold}) for n, fold in enumerate(folds)}
+        builder.folds = {f"fold_{n}": as_node(Fold(crystals=fold)) for n, fold in enumerate(folds)}
         return builder
 
     def calibrate(self) -> ExitCode | None:
-        results, reasons = self.gather()
+        results, reasons = self.gather()["crystals"]
         if not results:
             return self.fail(reasons)
         predictions, folds = collect_crystals(self.inputs.task, orm.Dict(reasons), **results), dict(self.inputs.folds)
-        crystals = predictions["crystals"]
-        sizes = [len(usable(crystals, fold)) for fold in folds.values()]
+        crystals = as_record(CrystalPredictions, predictions).crystals
+        sizes = [len(usable(crystals, fold)) for fold in as_records(Fold, folds).values()]
         if sum(sizes) < LEAST_CRYSTALS * 2 // 3 or np.count_nonzero(sizes) < 3:
             reason = f"only {sum(sizes)} crystals gave a stable tensor ({len(reasons)} failed), too few to calibrate on"
             return self.exit_codes.ERROR_CASES_FAILED.format(reason=reason)

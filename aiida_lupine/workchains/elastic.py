@@ -1,6 +1,6 @@
 """Elastic tensors of any crystals."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,30 +8,31 @@ from aiida import orm
 from aiida.engine import ExitCode
 
 from aiida_lupine.calcfunctions.crystals import summarise_crystals
-from aiida_lupine.calculations.model_data import ModelData
-from aiida_lupine.correction.calibration import Calibration
+from aiida_lupine.correction.calibration import protocol_mismatch, weights_mismatch
 from aiida_lupine.errors import InputError
-from aiida_lupine.potentials.names import ModelSpec, resolve_single
-from aiida_lupine.queries.crystals import load_calibration
-from aiida_lupine.queries.graph import inputs_of
-from aiida_lupine.workchains.base import CaseWorkChain
-from aiida_lupine.workchains.crystal_inputs import Source, crystal_inputs
-from aiida_lupine.workchains.protocols import load_protocol, settings_fault, settings_validator
-from aiida_lupine.worker.protocol import ElasticTask
+from aiida_lupine.graph.model_data import ModelData
+from aiida_lupine.graph.nodes import as_node, as_record
+from aiida_lupine.graph.walks import inputs_of
+from aiida_lupine.potentials.names import resolve_single
+from aiida_lupine.queries.calibration import load_calibration
+from aiida_lupine.records.calibration import Calibration
+from aiida_lupine.records.crystals import CampaignSummary, Failure, Source
+from aiida_lupine.records.models import ModelSpec
+from aiida_lupine.records.tasks import ElasticTask
+from aiida_lupine.workchains.crystal_inputs import Crystals, crystal_inputs
+from aiida_lupine.workchains.protocols import checked, load_protocol, settings_validator
+from aiida_lupine.workchains.stages import CaseWorkChain
 
 
-def elastic_task(protocol: str = "default", overrides: Mapping[str, Any] | None = None) -> orm.Dict:
-    settings = load_protocol("elastic", protocol, overrides)["task"]
-    if fault := settings_fault(ElasticTask, settings):
-        raise InputError(fault)
-    return orm.Dict(settings)
+def elastic_task(protocol: str = "default", overrides: Mapping[str, Any] | None = None) -> ElasticTask:
+    return checked(ElasticTask, load_protocol("elastic", protocol, overrides)["task"])
 
 
 def _calibration_fault(inputs: Mapping[str, Any], _: Any = None) -> str | None:
-    if "calibration" not in inputs:
+    if "calibration" not in inputs or "model" not in inputs or "task" not in inputs:
         return None
-    calibration = Calibration.model_validate(inputs["calibration"].get_dict())
-    return calibration.mismatch(inputs["model"].spec.sha256, ElasticTask(**inputs["task"].get_dict()).identity())
+    calibration, task = as_record(Calibration, inputs["calibration"]), as_record(ElasticTask, inputs["task"])
+    return weights_mismatch(calibration, inputs["model"].spec.sha256) or protocol_mismatch(calibration, task)
 
 
 class CrystalsWorkChain(CaseWorkChain):
@@ -40,16 +41,19 @@ class CrystalsWorkChain(CaseWorkChain):
     @classmethod
     def define(cls, spec: Any) -> None:
         super().define(spec)
-        spec.input("model", valid_type=ModelData)
+        spec.input("model", valid_type=ModelData, serializer=ModelData.get, help="A node, or a name or path.")
         spec.input(
-            "task", valid_type=orm.Dict, validator=settings_validator(ElasticTask), help="Strains and tolerances."
+            "task",
+            valid_type=orm.Dict,
+            default=lambda: as_node(elastic_task()),
+            validator=settings_validator(ElasticTask),
+            help="Strains and tolerances.",
         )
         spec.input_namespace("structures", valid_type=orm.StructureData)
 
     def request_crystals(self) -> ExitCode | None:
-        model, task = self.inputs.model, self.inputs.task
-        structures = sorted(inputs_of(self.node).get("structures", {}).items())
-        return self.request("elastic tensors", {name: (each, model, task) for name, each in structures})
+        structures = inputs_of(self.node).get("structures", {})
+        return self.request("elastic tensors", {"crystals": self.cases(structures, self.inputs.task)})
 
 
 class ElasticWorkChain(CrystalsWorkChain):
@@ -62,25 +66,31 @@ class ElasticWorkChain(CrystalsWorkChain):
         spec.input("calibration", valid_type=orm.Dict, required=False, help="The output of `lupine.calibration`.")
         spec.inputs.validator = _calibration_fault
         spec.outline(*cls.stage(cls.request_crystals), cls.summarise)
-        spec.output("summary", valid_type=orm.Dict, help="Its creator's inputs are the crystals' results.")
+        spec.output("summary", valid_type=orm.Dict, help="Each crystal's flags, or why it failed.")
+        for name, kind, help in (
+            ("results", orm.Dict, "Each crystal's tensor, moduli (GPa), flags and error bars, under its label."),
+            ("relaxed", orm.StructureData, "Each relaxed crystal, under its label."),
+        ):
+            spec.output_namespace(name, valid_type=kind, dynamic=True, required=False, help=help)
 
     @classmethod
     def get_builder_from_protocol(
         cls,
         code: orm.AbstractCode | str | None = None,
         model: str | ModelSpec | None = None,
-        structures: Source | Iterable[Source] = (),
+        structures: Crystals = (),
         *,
         calibration: str | int | Path | orm.Node | None = None,
         protocol: str = "default",
         overrides: Mapping[str, Any] | None = None,
         **execution: Any,
     ) -> Any:
-        """A ready builder. `structures` are files, ASE atoms, `StructureData` or groups.
+        """A ready builder. `structures` are files, ASE `Atoms`, pymatgen `Structure`, `StructureData` or groups: one,
+        a list, or a mapping whose keys label the outputs.
 
         `calibration` is a workflow or a `calibration.json`. With no `model`, it is the one that it was fitted for.
         """
-        inputs = crystal_inputs(structures) | {"task": elastic_task(protocol, overrides)}
+        inputs = crystal_inputs(structures) | {"task": as_node(elastic_task(protocol, overrides))}
         chosen: Any = model
         if calibration is not None:
             inputs["calibration"], fitted_for = load_calibration(calibration)
@@ -88,18 +98,23 @@ class ElasticWorkChain(CrystalsWorkChain):
         inputs["model"] = chosen if isinstance(chosen, ModelData) else ModelData.get(resolve_single(chosen))
         if fault := _calibration_fault(inputs):
             raise InputError(fault)
-        builder = cls.execution_builder(code, **execution)
+        sources = inputs["sources"]
+        what = Source.from_dict(sources[0]).formula if len(sources) == 1 else f"{len(sources)} structures"
+        builder = cls.execution_builder(f"elastic constants of {what} by {inputs['model'].label}", code, **execution)
         builder.update(inputs)
         return builder
 
     def summarise(self) -> ExitCode | None:
-        results, reasons = self.gather()
-        entries = self.inputs.sources.get_list() if "sources" in self.inputs else []
-        reasons |= {entry["label"]: entry["refused"] for entry in entries if "refused" in entry}
-        summary = summarise_crystals(orm.Dict(reasons), self.inputs.get("calibration"), **results)
-        self.out("summary", summary)
-        if failed := sum(row["status"] == "failed" for row in summary["rows"].values()):
-            return self.exit_codes.ERROR_SOME_CASES_FAILED.format(
-                names=f"{failed} of {len(summary['rows'])} structures"
-            )
+        results, reasons = self.gather()["crystals"]
+        if "sources" in self.inputs:
+            sources = [Source.from_dict(each) for each in self.inputs.sources]
+            reasons |= {source.label: source.refused for source in sources if source.refused}
+            names = {source.label: source.name[:255] for source in sources if source.name}
+        else:
+            names = {label: node.label or label for label, node in inputs_of(self.node).get("structures", {}).items()}
+        outputs = summarise_crystals(orm.Dict(reasons), orm.Dict(names), self.inputs.get("calibration"), cases=results)
+        self.out_many({name: dict(each) if isinstance(each, dict) else each for name, each in outputs.items()})
+        rows = as_record(CampaignSummary, outputs["summary"]).rows
+        if failed := sum(isinstance(row, Failure) for row in rows.values()):
+            return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=f"{failed} of {len(rows)} structures")
         return None

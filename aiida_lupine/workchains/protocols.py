@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from importlib.resources import files
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from aiida_lupine.errors import InputError
+from aiida_lupine.graph.nodes import content_of
+from aiida_lupine.records.base import Settings, first_fault
+
+S = TypeVar("S", bound=Settings)
 
 
 def load_protocol(workflow: str, name: str, overrides: Mapping[str, Mapping[str, Any]] | None = None) -> dict[str, Any]:
@@ -29,15 +33,22 @@ def load_protocol(workflow: str, name: str, overrides: Mapping[str, Mapping[str,
     return sections
 
 
-def settings_fault(schema: type[BaseModel], settings: Mapping[str, Any]) -> str | None:
-    """What is wrong with the settings, in the form that port validators return."""
+def checked(kind: type[S], section: Mapping[str, Any], **fixed: Any) -> S:
+    """A section of a protocol as typed settings. `fixed` are those that come from elsewhere."""
     try:
-        schema.model_validate(settings)
+        return kind.from_dict({**section, **fixed})
     except ValidationError as error:
-        first = error.errors()[0]
-        return f"setting `{'.'.join(map(str, first['loc']))}`: {first['msg']}"
-    return None
+        raise InputError(f"setting {first_fault(error)}") from None
 
 
-def settings_validator(schema: type[BaseModel]) -> Callable[[Any, Any], str | None]:
-    return lambda node, _: settings_fault(schema, node.get_dict())
+def settings_validator(kind: type[Settings]) -> Callable[[Any, Any], str | None]:
+    """For a port that takes such settings."""
+
+    def validate(node: Any, _: Any) -> str | None:
+        try:
+            checked(kind, content_of(node))
+        except InputError as error:
+            return str(error)
+        return None
+
+    return validate

@@ -7,13 +7,17 @@ from aiida import orm
 from aiida.engine import ExitCode, while_
 
 from aiida_lupine.calcfunctions import alloy_cells, alloy_fits, learning
-from aiida_lupine.calcfunctions.storage import FIT_PARTS
 from aiida_lupine.errors import InputError
-from aiida_lupine.queries.graph import inputs_of, load_workflow, outputs_of
+from aiida_lupine.graph.fits import FIT_PARTS
+from aiida_lupine.graph.nodes import as_node, as_record
+from aiida_lupine.graph.walks import inputs_of, outputs_of
+from aiida_lupine.queries.graph import load_workflow
 from aiida_lupine.queries.screen import SCREEN_KINDS
-from aiida_lupine.workchains import screen_settings
-from aiida_lupine.workchains.protocols import load_protocol, settings_fault, settings_validator
-from aiida_lupine.workchains.screen import RankingWorkChain, of_set
+from aiida_lupine.records.alloys import Round
+from aiida_lupine.records.settings import DesignSettings, LearningSettings
+from aiida_lupine.workchains.protocols import checked, load_protocol, settings_validator
+from aiida_lupine.workchains.screen import RankingWorkChain
+from aiida_lupine.workchains.stages import all_reasons
 
 
 def _tables_of(fit: orm.ArrayData) -> dict[str, orm.ArrayData]:
@@ -28,7 +32,7 @@ class RefineWorkChain(RankingWorkChain):
         super().define(spec)
         for name in (*FIT_PARTS, "phases", "anchors"):
             spec.input(f"previous.{name}", valid_type=orm.Data)
-        spec.input("learning", valid_type=orm.Dict, validator=settings_validator(screen_settings.Learning))
+        spec.input("learning", valid_type=orm.Dict, validator=settings_validator(LearningSettings))
         spec.outline(
             cls.setup,
             while_(cls.should_learn)(*cls.stage(cls.request_round), cls.refit),
@@ -52,16 +56,13 @@ class RefineWorkChain(RankingWorkChain):
         """A ready builder, with the model and settings of the stored `screen`."""
         previous = load_workflow(screen, SCREEN_KINDS)
         inputs, outputs = inputs_of(previous), outputs_of(previous)
-        if "labels" not in inputs["design"]["sets"]:
+        if "labels" not in as_record(DesignSettings, inputs["design"]).sets:
             raise InputError("this screen was fitted to your own labels, which the model's cannot be added to")
-        settings = load_protocol("refine", protocol, overrides)["learning"] | {
-            "temperature": inputs["temperature"].value
-        }
-        if fault := settings_fault(screen_settings.Learning, settings):
-            raise InputError(fault)
-        builder = cls.execution_builder(code, **execution)
+        section = load_protocol("refine", protocol, overrides)["learning"]
+        settings = checked(LearningSettings, section, temperature=inputs["temperature"].value)
+        builder = cls.execution_builder(f"refinement of {previous.label or previous.uuid}", code, **execution)
         kept = ("model", "second_model", "temperature", "design", "relaxation", "generator", "ladder")
-        builder.update({name: inputs[name] for name in kept if name in inputs}, learning=orm.Dict(settings))
+        builder.update({name: inputs[name] for name in kept if name in inputs}, learning=as_node(settings))
         builder.previous = {name: outputs[name] for name in (*FIT_PARTS, "phases", "anchors")}
         return builder
 
@@ -75,8 +76,8 @@ class RefineWorkChain(RankingWorkChain):
         self.out(f"rounds.round_{self.ctx.round:02d}", self.ctx.measured)
 
     def should_learn(self) -> bool:
-        settings = self.inputs.learning
-        return self.ctx.round < settings["rounds"] and self.ctx.measured["sigma95"] > (settings["target_sigma"] or 0)
+        settings, measured = as_record(LearningSettings, self.inputs.learning), as_record(Round, self.ctx.measured)
+        return self.ctx.round < settings.rounds and measured.sigma95 > (settings.target_sigma or 0)
 
     def request_round(self) -> ExitCode | None:
         self.ctx.round += 1
@@ -84,22 +85,18 @@ class RefineWorkChain(RankingWorkChain):
         return self.request_cells(f"round {self.ctx.round}", cells)
 
     def refit(self) -> ExitCode | None:
-        results, reasons = self.gather()
-        if reasons:
+        sets = self.gather()
+        if reasons := all_reasons(sets):
             return self.fail(reasons)
-        system, anchors, design, batch = (
-            self.ctx.system,
-            self.ctx.anchors,
-            self.inputs.design,
-            of_set(results, "relaxations"),
-        )
+        system, anchors, design = self.ctx.system, self.ctx.anchors, self.inputs.design
+        batch = sets["relaxations"].results
         labels, relaxations = _tables_of(self.ctx.expansion), _tables_of(self.ctx.relaxation)
         # A relaxation starts on the shared lattice, so each cell teaches both models.
         labels[f"learnt_{len(labels):02d}"] = alloy_cells.tabulate_labels(system, anchors, **batch)
         relaxations[f"learnt_{len(relaxations):02d}"] = alloy_cells.tabulate_relaxations(system, **batch)
         self.ctx.expansion = alloy_fits.fit_expansion(system, design, **labels)
         self.ctx.relaxation = alloy_fits.fit_relaxation(system, anchors, design, **relaxations)
-        held_out = alloy_cells.tabulate_labels(system, anchors, **of_set(results, "calibration"))
+        held_out = alloy_cells.tabulate_labels(system, anchors, **sets["calibration"].results)
         self.ctx.sigma = alloy_fits.calibrate_sigma(self.ctx.expansion, held_out)
         self._measure()
         return None
@@ -116,8 +113,8 @@ class RefineWorkChain(RankingWorkChain):
         return self.request_cells("checks", cells)
 
     def collect_checks(self) -> ExitCode | None:
-        results, reasons = self.gather()
-        if reasons:
+        sets = self.gather()
+        if reasons := all_reasons(sets):
             return self.fail(reasons)
-        self.ctx.checks = alloy_cells.tabulate_relaxations(self.ctx.system, **results)
+        self.ctx.checks = alloy_cells.tabulate_relaxations(self.ctx.system, **sets["checks"].results)
         return None

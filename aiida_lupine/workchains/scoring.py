@@ -5,14 +5,18 @@ from typing import Any
 
 from aiida import orm
 
-from aiida_lupine.alloys.compositions import as_mapping, parse_composition
-from aiida_lupine.alloys.surrogate import check_temperature
+from aiida_lupine.alloys.compositions import as_mapping
+from aiida_lupine.alloys.drive import check_temperature
 from aiida_lupine.calcfunctions.alloy_scores import score_compositions
-from aiida_lupine.calcfunctions.higher_rungs import HIGHER_RUNGS
-from aiida_lupine.calcfunctions.storage import FIT_PARTS
-from aiida_lupine.calculations.model_data import ModelData
 from aiida_lupine.errors import InputError
+from aiida_lupine.graph.fits import fit_nodes
+from aiida_lupine.graph.model_data import ModelData
+from aiida_lupine.graph.nodes import as_node, as_record
 from aiida_lupine.potentials.names import resolve_single
+from aiida_lupine.readers.compositions import parse_composition
+from aiida_lupine.records.alloys import Scores, System
+from aiida_lupine.records.rungs import HIGHER_RUNGS
+from aiida_lupine.records.settings import LadderSettings
 from aiida_lupine.workchains.ladder import LadderWorkChain
 
 MOST_COMPOSITIONS = 5000
@@ -26,8 +30,8 @@ def score(
         raise InputError(
             f"at most {MOST_COMPOSITIONS} compositions are scored into the graph; use `load_surrogate` for more"
         )
-    fit = {part: screen.outputs[part] for part in FIT_PARTS}
-    elements = fit["system"]["elements"]
+    fit = fit_nodes(screen.outputs)
+    elements = as_record(System, fit["system"]).elements
     parsed = orm.List([as_mapping(parse_composition(each, elements), elements) for each in compositions])
     if temperature is None:
         return score_compositions(parsed, screen.inputs.temperature, **fit)
@@ -48,11 +52,13 @@ def ladder_builder(
     """
     if unknown := set(rungs) - set(HIGHER_RUNGS):
         raise InputError(f"unknown rung {min(unknown)}; choose from {', '.join(HIGHER_RUNGS)}")
-    budgets = {rung: len(scores["rows"]) * (rung in rungs) for rung in HIGHER_RUNGS}
+    rows = as_record(Scores, scores).rows
+    budgets = {rung: len(rows) * (rung in rungs) for rung in HIGHER_RUNGS}
     inputs = {name: screen.inputs[name] for name in ("model", "relaxation")}
     if second_model is not None:
         inputs["second_model"] = ModelData.get(resolve_single(second_model))
-    builder = LadderWorkChain.execution_builder(**execution)
-    builder.update(inputs, ladder=orm.Dict(screen.inputs.ladder.get_dict() | budgets | {"gated": False}))
-    builder.update(scores=scores, fit={part: screen.outputs[part] for part in FIT_PARTS})
+    builder = LadderWorkChain.execution_builder(f"ladder for {', '.join(row.formula for row in rows)}", **execution)
+    ladder = LadderSettings.of(as_record(LadderSettings, screen.inputs.ladder), gated=False, **budgets)
+    builder.update(inputs, ladder=as_node(ladder))
+    builder.update(scores=scores, fit=fit_nodes(screen.outputs))
     return builder

@@ -2,25 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from aiida import orm
 from aiida.engine import ExitCode, ToContext
 
+from aiida_lupine.alloys.expansion import clusters_of, corners_for
+from aiida_lupine.alloys.lattices import LATTICES
+from aiida_lupine.alloys.phases import elemental_name
 from aiida_lupine.calcfunctions import alloy_cells, alloy_fits, alloy_scores, alloy_system
-from aiida_lupine.calcfunctions.storage import FIT_PARTS, joined
-from aiida_lupine.calculations.model_data import ModelData
 from aiida_lupine.errors import InputError
-from aiida_lupine.potentials.names import ModelSpec, resolve_single
-from aiida_lupine.workchains import screen_settings
-from aiida_lupine.workchains.base import CaseWorkChain
-from aiida_lupine.workchains.ladder import LadderWorkChain, task_node
+from aiida_lupine.graph.fits import FIT_PARTS, fit_nodes
+from aiida_lupine.graph.model_data import ModelData
+from aiida_lupine.graph.nodes import as_record
+from aiida_lupine.graph.structures import to_atoms
+from aiida_lupine.potentials.names import resolve_single
+from aiida_lupine.records.alloys import CornerChecks, Phases, Scores, System
+from aiida_lupine.records.models import ModelSpec
+from aiida_lupine.records.settings import DesignSettings, RelaxationSettings, ScreenSettings, SystemSettings
+from aiida_lupine.records.tasks import DecorationsTask, RelaxTask
+from aiida_lupine.workchains.ladder import LadderWorkChain
 from aiida_lupine.workchains.protocols import settings_validator
 from aiida_lupine.workchains.screen_inputs import screen_inputs
+from aiida_lupine.workchains.stages import CaseWorkChain, all_reasons
 
-
-def of_set(nodes: Mapping[str, orm.Data], name: str) -> dict[str, orm.Data]:
-    return {label: node for label, node in nodes.items() if label.startswith(f"{name}_")}
+_RELAXED_SETS = ("relaxations", "checks")
 
 
 class RankingWorkChain(CaseWorkChain):
@@ -32,27 +39,33 @@ class RankingWorkChain(CaseWorkChain):
         spec.input("model", valid_type=ModelData)
         spec.input("second_model", valid_type=ModelData, required=False, help="For a second opinion on the shortlist.")
         spec.input("temperature", valid_type=orm.Float, help="K")
-        for name in ("design", "relaxation", "generator", "ladder"):
-            spec.input(name, valid_type=orm.Dict, validator=settings_validator(screen_settings.SECTIONS[name]))
+        for name, section in ScreenSettings.model_fields.items():
+            spec.input(name, valid_type=orm.Dict, validator=settings_validator(cast(Any, section.annotation)))
         for name in (*FIT_PARTS, "phases", "anchors", "corners", "checks", "scores", "shortlist"):
             spec.output(name, valid_type=orm.Data)
-        spec.output_namespace("rungs", valid_type=orm.List, dynamic=True, required=False)
+        spec.output_namespace("rungs", valid_type=orm.Dict, dynamic=True, required=False)
         spec.exit_code(410, "ERROR_CORNERS", message="{names} did not screen as the terms say it must")
         spec.exit_code(411, "ERROR_DESIGN", message="{reason}")
 
     @property
     def fit(self) -> dict[str, orm.Data]:
-        return {part: self.ctx[part] for part in FIT_PARTS}
+        return fit_nodes(self.ctx)
 
-    def request_cells(self, stage: str, cells: Mapping[str, orm.ArrayData]) -> ExitCode | None:
-        static, relaxed = task_node("decorations"), task_node("decorations", fmax=self.inputs.relaxation["fmax"])
-        tasks = {name: relaxed if name.startswith(("relaxations", "checks")) else static for name in cells}
-        return self.request(stage, {name: (node, self.inputs.model, tasks[name]) for name, node in cells.items()})
+    @property
+    def tolerances(self) -> RelaxationSettings:
+        return as_record(RelaxationSettings, self.inputs.relaxation)
+
+    def request_cells(self, stage: str, sets: alloy_cells.CellSets) -> ExitCode | None:
+        requests = {
+            name: self.cases(cells, DecorationsTask(fmax=self.tolerances.fmax if name in _RELAXED_SETS else None))
+            for name, cells in sets.items()
+        }
+        return self.request(stage, requests)
 
     def rank(self) -> Any:
         fit, temperature = self.fit, self.inputs.temperature
         corners = alloy_scores.check_corners(**fit)
-        if wrong := [row["formula"] for row in corners["rows"] if not row["holds"]]:
+        if wrong := [row.formula for row in as_record(CornerChecks, corners).rows if not row.holds]:
             return self.exit_codes.ERROR_CORNERS.format(names=", ".join(wrong))
         proposed = alloy_scores.propose_compositions(self.inputs.generator, temperature, **fit)
         scores = alloy_scores.score_compositions(proposed, temperature, **fit)
@@ -61,7 +74,7 @@ class RankingWorkChain(CaseWorkChain):
         self.out_many(
             {"checks": alloy_scores.check_screen(self.ctx.checks, **fit), "scores": scores, "shortlist": shortlist}
         )
-        if not shortlist["rows"]:
+        if not as_record(Scores, shortlist).rows:
             return None
         shared = {
             name: self.inputs[name] for name in ("model", "second_model", "ladder", "relaxation") if name in self.inputs
@@ -71,7 +84,7 @@ class RankingWorkChain(CaseWorkChain):
         )
 
     def finish(self) -> ExitCode | None:
-        failed = sorted(self.ctx.phases["failures"])
+        failed = sorted(as_record(Phases, self.ctx.phases).failures)
         if ladder := self.ctx.get("ladder"):
             if ladder.exit_status not in (0, self.exit_codes.ERROR_SOME_CASES_FAILED.status):
                 return self.check_stop() or self.fail({"the ladder": ladder.exit_message or f"see process {ladder.pk}"})
@@ -86,7 +99,7 @@ class ScreenWorkChain(RankingWorkChain):
     @classmethod
     def define(cls, spec: Any) -> None:
         super().define(spec)
-        spec.input("system", valid_type=orm.Dict, validator=settings_validator(screen_settings.System))
+        spec.input("system", valid_type=orm.Dict, validator=settings_validator(SystemSettings))
         spec.input("labels_file", valid_type=orm.SinglefileData, required=False, help="The user's energies, as extxyz.")
         spec.input_namespace("competitors", valid_type=orm.StructureData, required=False, help="Further phases.")
         spec.outline(
@@ -120,18 +133,22 @@ class ScreenWorkChain(RankingWorkChain):
         inputs["model"] = ModelData.get(resolve_single(model))
         if second_model is not None:
             inputs["second_model"] = ModelData.get(resolve_single(second_model))
-        builder = cls.execution_builder(code, **execution)
+        system = " ".join(as_record(SystemSettings, inputs["system"]).elements)
+        builder = cls.execution_builder(f"screen of {system} by {inputs['model'].label}", code, **execution)
         builder.update(inputs)
         return builder
 
     def request_phases(self) -> ExitCode | None:
         structures = alloy_system.build_phases(self.inputs.system) | dict(self.inputs.get("competitors", {}))
-        task = task_node("relax", fmax=self.inputs.relaxation["phase_fmax"])
-        return self.request("competing phases", {name: (s, self.inputs.model, task) for name, s in structures.items()})
+        return self.request(
+            "competing phases", {"phases": self.cases(structures, RelaxTask(fmax=self.tolerances.phase_fmax))}
+        )
 
     def describe_system(self) -> ExitCode | None:
-        results, reasons = self.gather()
-        if essential := {name: reason for name, reason in reasons.items() if name.endswith(("_bcc", "_fcc"))}:
+        results, reasons = self.gather()["phases"]
+        elements = as_record(SystemSettings, self.inputs.system).elements
+        parents = [elemental_name(element, lattice) for element in elements for lattice in LATTICES]
+        if essential := {name: reasons[name] for name in parents if name in reasons}:
             return self.fail(essential)
         self.ctx.phases = alloy_system.collect_phases(orm.Dict(reasons), **results)
         self.ctx.system = alloy_system.choose_lattice(self.ctx.phases, self.inputs.system)
@@ -139,32 +156,37 @@ class ScreenWorkChain(RankingWorkChain):
         return None
 
     def request_training(self) -> ExitCode | None:
-        cells, system = alloy_cells.design_cells(self.ctx.system, self.inputs.design), self.ctx.system.get_dict()
-        if labels := of_set(cells, "labels"):
+        sets = alloy_cells.design_cells(self.ctx.system, self.inputs.design)
+        if "labels" in sets:
+            system, design = as_record(System, self.ctx.system), as_record(DesignSettings, self.inputs.design)
+            numbers = np.vstack([to_atoms(cells).info["decorations"] for cells in sets["labels"].values()])
+            clusters = clusters_of(system)
             try:
-                vectors = alloy_cells.cluster_vectors(system, joined(labels, "numbers"))
-                corners = alloy_fits.corners_for(self.inputs.design["pin_corners"], is_mixing=True)
-                alloy_cells.clusters_of(system).check_rank(vectors, corners)
+                clusters.check_rank(
+                    clusters.decoration_vectors(numbers, system.repeats),
+                    corners_for(design.pin_corners, is_mixing=True),
+                )
             except InputError as error:
                 return self.exit_codes.ERROR_DESIGN.format(reason=str(error))
-        return self.request_cells("labels and relaxations", cells)
+        return self.request_cells("labels and relaxations", sets)
 
     def fit_models(self) -> ExitCode | None:
-        results, reasons = self.gather()
-        if reasons:
+        sets = self.gather()
+        if reasons := all_reasons(sets):
             return self.fail(reasons)
         system, design = self.ctx.system, self.inputs.design
-        self.ctx.anchors = anchors = alloy_cells.measure_anchors(system, results["anchors"])
+        self.ctx.anchors = anchors = alloy_cells.measure_anchors(system, sets["anchors"].results["pure"])
         if "labels_file" in self.inputs:
             tables = alloy_cells.import_labels(self.inputs.labels_file, system, design)
         else:
             tables = {
-                n: alloy_cells.tabulate_labels(system, anchors, **of_set(results, n)) for n in ("labels", "calibration")
+                name: alloy_cells.tabulate_labels(system, anchors, **sets[name].results)
+                for name in ("labels", "calibration")
             }
         relaxed = {
-            n: alloy_cells.tabulate_relaxations(system, **of_set(results, n))
-            for n in ("relaxations", "checks")
-            if n in design["sets"]
+            name: alloy_cells.tabulate_relaxations(system, **sets[name].results)
+            for name in _RELAXED_SETS
+            if name in sets
         }
         self.ctx.checks = relaxed.pop("checks")
         self.ctx.expansion = alloy_fits.fit_expansion(system, design, labels=tables["labels"])

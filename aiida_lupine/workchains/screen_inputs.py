@@ -8,22 +8,26 @@ from typing import Any
 import numpy as np
 from aiida import orm
 
-from aiida_lupine.alloys.compositions import Region, check_system
-from aiida_lupine.alloys.expansion import Clusters
+from aiida_lupine.alloys.compositions import Region, check_system, search_region
+from aiida_lupine.alloys.drive import check_temperature
+from aiida_lupine.alloys.expansion import Clusters, corners_for
 from aiida_lupine.alloys.lattices import LATTICES, edge_of
-from aiida_lupine.alloys.surrogate import check_temperature
-from aiida_lupine.calcfunctions.alloy_cells import split_labels
-from aiida_lupine.calcfunctions.alloy_fits import corners_for
-from aiida_lupine.calcfunctions.alloy_scores import generator_region
-from aiida_lupine.calcfunctions.alloy_system import cutoffs_in_cells
-from aiida_lupine.calculations.structures import to_node
+from aiida_lupine.alloys.system import cutoffs_in_cells
 from aiida_lupine.elasticity.metals import atomic_volume
 from aiida_lupine.errors import InputError
+from aiida_lupine.graph.nodes import as_node
+from aiida_lupine.graph.structures import to_node
 from aiida_lupine.readers import text
 from aiida_lupine.readers.labels import Labels, parse_labels
 from aiida_lupine.readers.structures import as_crystal, read_named
-from aiida_lupine.workchains.protocols import load_protocol, settings_fault
-from aiida_lupine.workchains.screen_settings import SECTIONS
+from aiida_lupine.records.settings import (
+    DesignSettings,
+    GeneratorSettings,
+    LadderSettings,
+    RelaxationSettings,
+    SystemSettings,
+)
+from aiida_lupine.workchains.protocols import checked, load_protocol
 
 DEFAULT_ELEMENTS = ("Hf", "Mo", "Nb", "Ta", "Ti", "V", "W", "Zr")
 
@@ -49,50 +53,49 @@ def screen_inputs(
     check_system(chosen)
 
     sets = ["labels", "calibration"] * (labels is None) + ["relaxations"] * (not relaxed_labels) + ["checks"]
-    settings["system"]["elements"] = chosen
-    settings["design"] |= {"sets": sets, "relaxed_labels": relaxed_labels}
-    for name in ("design", "generator", "ladder"):
-        settings[name]["seed"] = seed
-    for name, schema in SECTIONS.items():
-        if fault := settings_fault(schema, settings[name]):
-            raise InputError(f"{name} {fault}")
-    generator_region(chosen, settings["generator"])
-    Region.of(chosen, settings["design"]["bounds"], len(chosen) if settings["design"]["interior"] else 2)
+    system = checked(SystemSettings, settings["system"], elements=chosen)
+    design = checked(DesignSettings, settings["design"], sets=sets, relaxed_labels=relaxed_labels, seed=seed)
+    generator = checked(GeneratorSettings, settings["generator"], seed=seed)
+    search_region(chosen, generator)
+    Region.of(chosen, design.bounds, len(chosen) if design.interior else 2)
 
     inputs: dict[str, Any] = {"temperature": orm.Float(temperature), "competitors": _competitors(competitors, chosen)}
     if labels is not None and labels_file is not None:
-        _adopt_labels(labels, settings)
+        system = _adopt_labels(labels, system, design)
         inputs["labels_file"] = orm.SinglefileData(Path(labels_file).resolve(), filename="labels.extxyz")
-    elif count := settings["design"]["labels"]:
-        lattices = [settings["system"]["lattice"]] if settings["system"]["lattice"] else LATTICES
-        needed = min(len(_guessed_clusters(settings["system"], lattice)) for lattice in lattices)
-        if count < needed - len(chosen):
-            raise InputError(f"the training design is rank-deficient: {count} cells cannot fix {needed} parameters")
-    return inputs | {name: orm.Dict(content) for name, content in settings.items()}
+    elif design.labels:
+        needed = min(len(_guessed_clusters(system, each)) for each in LATTICES if system.lattice in (None, each))
+        if design.labels < needed - len(chosen):
+            raise InputError(
+                f"the training design is rank-deficient: {design.labels} cells cannot fix {needed} parameters"
+            )
+    return inputs | {
+        "system": as_node(system),
+        "design": as_node(design),
+        "relaxation": as_node(checked(RelaxationSettings, settings["relaxation"])),
+        "generator": as_node(generator),
+        "ladder": as_node(checked(LadderSettings, settings["ladder"], seed=seed)),
+    }
 
 
-def _guessed_clusters(system: Mapping[str, Any], lattice: str) -> Clusters:
+def _guessed_clusters(system: SystemSettings, lattice: str) -> Clusters:
     """The cluster space as far as it is known before the elements are relaxed."""
-    edge = system["lattice_constant"] or np.mean([edge_of(lattice, atomic_volume(e)) for e in system["elements"]])
-    return Clusters(system["elements"], lattice, cutoffs_in_cells(system["cutoffs"], lattice, float(edge)))
+    edge = system.lattice_constant or np.mean([edge_of(lattice, atomic_volume(e)) for e in system.elements])
+    return Clusters(system.elements, lattice, cutoffs_in_cells(system.cutoffs, lattice, float(edge)))
 
 
-def _adopt_labels(labels: Labels, settings: dict[str, Any]) -> None:
+def _adopt_labels(labels: Labels, system: SystemSettings, design: DesignSettings) -> SystemSettings:
     """The labels fix the lattice, and must fix every parameter."""
-    system, design = settings["system"], settings["design"]
-    if labels.elements != system["elements"]:
-        raise InputError(
-            f"the labels hold {' '.join(labels.elements)}, but the system is {' '.join(system['elements'])}"
-        )
-    if system["lattice"] not in (None, labels.lattice):
-        raise InputError(f"the labels are on {labels.lattice}, not {system['lattice']}")
-    system["lattice"], system["lattice_constant"] = (
-        labels.lattice,
-        labels.lattice_constant or system["lattice_constant"],
-    )
+    if labels.elements != system.elements:
+        raise InputError(f"the labels hold {' '.join(labels.elements)}, but the system is {' '.join(system.elements)}")
+    if system.lattice not in (None, labels.lattice):
+        raise InputError(f"the labels are on {labels.lattice}, not {system.lattice}")
+    edge = labels.lattice_constant or system.lattice_constant
+    system = checked(SystemSettings, system.to_dict(), lattice=labels.lattice, lattice_constant=edge)
     clusters = _guessed_clusters(system, labels.lattice)
-    training = split_labels(labels, clusters, design["seed"])["labels"]
-    clusters.check_rank(training["vectors"], corners_for(design["pin_corners"], training["is_mixing"]))
+    training, _ = labels.tables(clusters, design.seed)
+    clusters.check_rank(training.vectors, corners_for(design.pin_corners, training.is_mixing))
+    return system
 
 
 def _competitors(files: Sequence[str | Path], elements: list[str]) -> dict[str, orm.StructureData]:

@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 from aiida_lupine import __version__
-from aiida_lupine.worker.protocol import ALGORITHM_VERSION, JOB_FILE, RESULT_FILES, Job, Refused
+from aiida_lupine.records.tasks import REVISIONS
+from aiida_lupine.worker.protocol import JOB_FILE, JOB_FORMAT, RESULT_FILES, Job, Refused
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 
@@ -19,10 +20,9 @@ def main() -> None:
     gc.set_threshold(100_000)  # By default, a quarter of the time to import torch and matgl goes to the collector.
     folder = Path.cwd()
     content = json.loads((folder / JOB_FILE).read_bytes())
-    if content["algorithm_version"] != ALGORITHM_VERSION:
+    if (content["algorithm_version"], content.get("revisions")) != (JOB_FORMAT, REVISIONS):
         reason = (
-            f"the worker is aiida-lupine {__version__} (algorithm {ALGORITHM_VERSION}) and the job needs algorithm "
-            f"{content['algorithm_version']}: install the same release on both machines"
+            f"the job is not for the worker's aiida-lupine {__version__}: install the same release on both machines"
         )
         (folder / RESULT_FILES.replace("*", "0")).write_text(Refused(cause="version", reason=reason).model_dump_json())
         return

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from aiida_lupine.errors import CaseError
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.base import Evaluation, Potential
-from aiida_lupine.potentials.frames import Frame
 
 T = TypeVar("T")
 Routine = Generator[list[Frame], list[Evaluation], T]

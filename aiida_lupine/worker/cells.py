@@ -1,60 +1,62 @@
 """The tasks that give energies: of one structure, or of many decorations of one cell."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from aiida_lupine.alloys.lattices import departure
+from aiida_lupine.arrays import Floats
 from aiida_lupine.errors import CaseError
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.base import Potential
-from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.records.cases import DecorationsValues, RelaxedDecorationsValues, RelaxValues
+from aiida_lupine.records.tasks import DecorationsTask, RelaxTask
 from aiida_lupine.worker.batching import Routine, together
 from aiida_lupine.worker.checks import check_frame
-from aiida_lupine.worker.protocol import DecorationsTask, RelaxTask
 from aiida_lupine.worker.relax import relax
 
 
-def describe_relaxed(frame: Frame, energy: float) -> dict[str, Any]:
-    """The relaxed crystal and its energy (eV)."""
-    structure = {"numbers": frame.numbers, "lattice": frame.lattice, "fractional": frame.fractional}
-    return {"n_atoms": len(frame), "energy": energy, "relaxed": {key: each.tolist() for key, each in structure.items()}}
+class _RelaxedCell(NamedTuple):
+    """One entry of each array of `RelaxedDecorationsValues`."""
+
+    energy: float
+    relaxed_energy: float
+    converged: bool
+    volume: float
+    distortion: float
+    displacement: float
+    lattice: Floats
+    fractional: Floats
 
 
-def relax_structure(start: Frame, task: RelaxTask, potential: Potential) -> Routine[dict[str, Any]]:
+def relax_structure(start: Frame, task: RelaxTask, potential: Potential) -> Routine[RelaxValues]:
     check_frame(start, potential)
-    relaxed = yield from relax(start, task.fmax, task.max_steps)
-    check_frame(relaxed.frame, potential)
-    return describe_relaxed(relaxed.frame, relaxed.evaluation.energy)
+    frame, evaluation, _ = yield from relax(start, task.fmax, task.max_steps)
+    check_frame(frame, potential)
+    return RelaxValues(n_atoms=len(frame), energy=evaluation.energy, relaxed=frame.to_geometry())
 
 
-def decorations(frames: list[Frame], task: DecorationsTask, potential: Potential) -> Routine[dict[str, Any]]:
-    """Under `arrays`, one entry per decoration: its energy (eV) as given and, if the task asks, relaxed."""
+def decorations(frames: list[Frame], task: DecorationsTask, potential: Potential) -> Routine[DecorationsValues]:
+    """Each decoration's energy as given and, if the task asks, relaxed."""
     check_frame(frames[0], potential)
     frames = [frames[0].decorated(frame.numbers) for frame in frames]
-    arrays: dict[str, Any] = {"numbers": [frame.numbers.tolist() for frame in frames]}
+    cells = {"n_atoms": len(frames[0]), "n_cells": len(frames), "numbers": np.array([f.numbers for f in frames])}
     if task.fmax is None:
-        arrays["energy"] = [evaluation.energy for evaluation in (yield frames)]
-    else:
-        outcomes = yield from together([_relax_one(frame, task.fmax, task.max_steps) for frame in frames])
-        arrays |= {key: [outcome[key] for outcome in outcomes] for key in outcomes[0]}
-    return {"n_atoms": len(frames[0]), "n_cells": len(frames), "arrays": arrays}
+        evaluations = yield frames
+        return DecorationsValues.of(**cells, energy=[evaluation.energy for evaluation in evaluations])
+    relaxed = yield from together([_relax_one(frame, task.fmax, task.max_steps) for frame in frames])
+    columns = dict(zip(_RelaxedCell._fields, zip(*relaxed, strict=True), strict=True))
+    if not task.keep_cells:
+        del columns["lattice"], columns["fractional"]
+    return RelaxedDecorationsValues.of(**cells, **columns)
 
 
-def _relax_one(start: Frame, fmax: float, max_steps: int) -> Routine[dict[str, Any]]:
+def _relax_one(start: Frame, fmax: float, max_steps: int) -> Routine[_RelaxedCell]:
     (given,) = yield [start]
     try:
         frame, evaluation, _ = yield from relax(start, fmax, max_steps, evaluated=given)
     except CaseError:  # The other decorations are still good.
-        frame, evaluation = start, given
-        converged = False
-    else:
-        converged = True
-    moves = (frame.fractional - start.fractional) @ frame.lattice
-    stretches = np.linalg.svd(np.linalg.solve(start.lattice, frame.lattice), compute_uv=False)
-    return {
-        "energy": given.energy,
-        "relaxed_energy": evaluation.energy,
-        "converged": converged,
-        "volume": frame.volume,
-        "displacement": float(np.sqrt(moves.var(axis=0).sum()) / (frame.volume / len(frame)) ** (1 / 3)),
-        "distortion": float(stretches[0] / stretches[-1] - 1),
-    }
+        return _RelaxedCell(given.energy, given.energy, False, start.volume, 0.0, 0.0, start.lattice, start.fractional)
+    return _RelaxedCell(
+        given.energy, evaluation.energy, True, frame.volume, *departure(start, frame), frame.lattice, frame.fractional
+    )

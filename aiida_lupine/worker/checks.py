@@ -4,8 +4,8 @@ import numpy as np
 from ase.data import chemical_symbols
 
 from aiida_lupine.errors import CaseError
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.base import Potential
-from aiida_lupine.potentials.frames import Frame
 
 _CLOSEST = 0.5  # A; the shortest bond, H-H, is 0.74 A.
 _LEAST_VOLUME = 1.0  # A^3 per atom; diamond has 5.7.

@@ -1,20 +1,20 @@
 """The elastic task as matcalc does it: slow, and the yardstick for our own."""
 
-from typing import Any
-
 import numpy as np
 from matcalc import ElasticityCalc
 from matcalc.utils import to_ase_atoms
 
+from aiida_lupine.elasticity.fit import describe_tensor
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.ase_bridge import CalculatorPotential
-from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.records.cases import ElasticValues
+from aiida_lupine.records.tasks import ElasticTask
 from aiida_lupine.worker.batching import Routine
 from aiida_lupine.worker.checks import check_frame
-from aiida_lupine.worker.elastic import describe, starting_frame
-from aiida_lupine.worker.protocol import ElasticTask
+from aiida_lupine.worker.elastic import starting_frame
 
 
-def matcalc_elastic(given: Frame, task: ElasticTask, potential: CalculatorPotential) -> Routine[dict[str, Any]]:
+def matcalc_elastic(given: Frame, task: ElasticTask, potential: CalculatorPotential) -> Routine[ElasticValues]:
     start = starting_frame(given, task)
     check_frame(start, potential)
     result = ElasticityCalc(
@@ -29,4 +29,4 @@ def matcalc_elastic(given: Frame, task: ElasticTask, potential: CalculatorPotent
     frame = Frame.from_atoms(to_ase_atoms(result["structure"]))
     (at_rest,) = yield [frame]
     tensor = np.array(result["elastic_tensor"].voigt)
-    return describe(frame, at_rest.energy, (tensor + tensor.T) / 2, task)
+    return describe_tensor(frame, at_rest.energy, (tensor + tensor.T) / 2, task)

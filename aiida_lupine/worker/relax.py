@@ -7,8 +7,8 @@ import numpy as np
 
 from aiida_lupine.arrays import Floats
 from aiida_lupine.errors import CaseError
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.base import Evaluation
-from aiida_lupine.potentials.frames import Frame
 from aiida_lupine.worker.batching import Routine
 from aiida_lupine.worker.checks import check_density
 

@@ -6,35 +6,24 @@ import time
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from aiida_lupine import __version__
 from aiida_lupine.errors import InputError
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.ase_bridge import CalculatorPotential
 from aiida_lupine.potentials.base import Potential
-from aiida_lupine.potentials.frames import Frame
 from aiida_lupine.potentials.loading import load_own_calculator, load_potential, weights_sha256
-from aiida_lupine.potentials.names import describe_checkpoint
+from aiida_lupine.potentials.names import file_sha256
+from aiida_lupine.records.cases import Values
+from aiida_lupine.records.tasks import DecorationsTask, ElasticTask, OrderingTask, RelaxTask, Task
 from aiida_lupine.worker.batching import Routine, run_batched
 from aiida_lupine.worker.cells import decorations, relax_structure
 from aiida_lupine.worker.elastic import elastic
-from aiida_lupine.worker.protocol import (
-    RESULT_FILES,
-    WEIGHTS_FOLDER,
-    Case,
-    DecorationsTask,
-    Finished,
-    Job,
-    OrderingTask,
-    Refused,
-    RelaxTask,
-    Started,
-    Task,
-)
+from aiida_lupine.worker.protocol import RESULT_FILES, WEIGHTS_FOLDER, Finished, Job, JobCase, Refused, Started
 
-_PACKAGES = {"ase", "chgnet", "icet", "matcalc", "matgl", "numba", "numpy", "sevenn", "spglib", "torch"}
+_LIBRARIES = {"ase", "icet", "matcalc", "numba", "numpy", "spglib", "torch"}
 
 
 def run_share(job: Job, folder: Path, share: int, shares: int, started_at: float) -> None:
@@ -45,20 +34,15 @@ def run_share(job: Job, folder: Path, share: int, shares: int, started_at: float
 
 
 def _records(
-    job: Job, folder: Path, cases: list[Case], cores: int, started_at: float
+    job: Job, folder: Path, cases: list[JobCase], cores: int, started_at: float
 ) -> Iterator[Started | Refused | Finished]:
-    spec = job.model
-    if spec.provider == "matgl":
-        try:
-            spec = describe_checkpoint(folder / WEIGHTS_FOLDER, spec.name)
-        except InputError as error:
-            yield Refused(cause="weights", reason=str(error))
-            return
+    spec = job.model.model_copy(update={"folder": folder / WEIGHTS_FOLDER if job.model.files else None})
     changed = Refused(cause="weights", reason=f"the weights of {spec.name} here differ from those that were submitted")
-    if spec.fingerprint != job.model.fingerprint:
+    files = {folder / WEIGHTS_FOLDER / name: checksum for name, checksum in job.checksums.items()}
+    if not all(file.is_file() and file_sha256(file) == checksum for file, checksum in files.items()):
         yield changed
         return
-    own = any(getattr(task, "backend", None) == "matcalc" for task in job.tasks.values())
+    own = any(isinstance(task, ElasticTask) and task.backend == "matcalc" for task in job.tasks.values())
     try:
         potential = (load_own_calculator if own else load_potential)(spec, job.device)
     except Exception as error:
@@ -69,11 +53,8 @@ def _records(
     if spec.sha256 not in (None, sha256):
         yield changed
         return
-    used = _PACKAGES & {
-        *sys.modules,
-        spec.provider,
-        *("icet" for task in job.tasks.values() if task.kind == "ordering"),
-    }
+    used = _LIBRARIES & {*sys.modules, *("icet" for task in job.tasks.values() if isinstance(task, OrderingTask))}
+    used |= {spec.package} if spec.package else set()
     yield Started(
         model_sha256=sha256,
         evaluator=potential.path,
@@ -89,7 +70,7 @@ def _records(
             yield Finished(
                 label=run.label,
                 reason=run.reason,
-                values=run.value or {},
+                values=run.value,
                 runtime_seconds=run.seconds,
                 cores=cores,
                 n_evaluations=run.n_evaluations,
@@ -97,9 +78,8 @@ def _records(
             )
 
 
-def routine(case: Case, task: Task, potential: Potential) -> Routine[dict[str, Any]]:
-    structure = case.structure
-    frame = Frame(np.array(structure.numbers), np.array(structure.lattice), np.array(structure.fractional))
+def routine(case: JobCase, task: Task, potential: Potential) -> Routine[Values]:
+    frame = Frame.from_geometry(case.structure)
     if isinstance(task, OrderingTask):
         from aiida_lupine.worker.ordering import ordering
 
@@ -107,7 +87,7 @@ def routine(case: Case, task: Task, potential: Potential) -> Routine[dict[str, A
     if isinstance(task, RelaxTask):
         return relax_structure(frame, task, potential)
     if isinstance(task, DecorationsTask):
-        return decorations([frame.decorated(np.array(numbers)) for numbers in structure.decorations], task, potential)
+        return decorations([frame.decorated(np.array(numbers)) for numbers in case.decorations], task, potential)
     if task.backend == "matcalc":
         from aiida_lupine.worker.reference import matcalc_elastic
 

@@ -191,7 +191,7 @@ def test_sshd_down_and_back(builder, undisturbed, cluster, cli):
 
 
 def test_a_foreground_run_resumes_a_paused_job_itself(builder, cluster, monkeypatch):
-    monkeypatch.setattr(launch, "_PAUSE_SECONDS", 1)
+    monkeypatch.setattr("aiida_lupine.engine.foreground._PAUSE_SECONDS", 1)
     made = builder([bulk("Cu")])
     cluster.stop("ssh")
 

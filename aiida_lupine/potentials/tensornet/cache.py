@@ -20,11 +20,11 @@ import llvmlite.binding
 import numba
 import numpy as np
 
-from aiida_lupine.potentials.base import Evaluation
-from aiida_lupine.potentials.names import ModelSpec
+from aiida_lupine.potentials.base import Evaluation, UnsupportedError
 from aiida_lupine.potentials.probe import disagreement, probe_frames
 from aiida_lupine.potentials.tensornet.kernels import Kernels, build_kernels
-from aiida_lupine.potentials.tensornet.network import FastTensorNet, UnsupportedError
+from aiida_lupine.potentials.tensornet.network import FastTensorNet
+from aiida_lupine.records.models import ModelSpec
 
 
 @functools.cache
@@ -40,7 +40,7 @@ def cache_folder() -> Path:
     return folder
 
 
-def load_fast(spec: ModelSpec) -> FastTensorNet:
+def load_fast(spec: ModelSpec, device: str = "cpu") -> FastTensorNet:
     """Raises `UnsupportedError` if the model has a feature that is not covered, or if matgl disagrees."""
     path = cache_folder() / f"{_key(spec)}.npz"
     if potential := _from_file(path):

@@ -10,7 +10,7 @@ from matgl.models import TensorNet
 from matgl.utils.cutoff import cosine_cutoff
 from torch.nn.functional import softplus
 
-from aiida_lupine.potentials.tensornet.network import UnsupportedError
+from aiida_lupine.potentials.base import UnsupportedError
 
 _TABLE_ROWS = 512
 

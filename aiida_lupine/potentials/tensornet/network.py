@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.base import Evaluation, Potential, bounded_groups
-from aiida_lupine.potentials.frames import Frame
 from aiida_lupine.potentials.tensornet.kernels import Kernels
 from aiida_lupine.potentials.tensornet.layers import (
     Backward,
@@ -19,10 +19,6 @@ from aiida_lupine.potentials.tensornet.layers import (
     scale_parts,
     sigmoid,
 )
-
-
-class UnsupportedError(Exception):
-    """The fast path cannot stand in for matgl with this model."""
 
 
 class _Graph(NamedTuple):

@@ -1,24 +1,25 @@
-"""What each section of the screen's settings may hold. protocols.yaml has the values and their meaning."""
+"""What each section of a workflow's settings may hold. protocols.yaml has the values and their meaning."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from aiida_lupine.worker.protocol import Strict
+from aiida_lupine.records.base import Interval, Settings
+from aiida_lupine.records.tasks import Lattice, Temperatures
 
-Bounds = dict[str, Annotated[list[float], Field(min_length=2, max_length=2)]]
+Bounds = dict[str, Interval]
 Count = Annotated[int, Field(ge=10, le=50_000)]
 
 
-class System(Strict):
+class SystemSettings(Settings):
     elements: list[str]
-    lattice: Literal["bcc", "fcc"] | None
+    lattice: Lattice | None
     lattice_constant: Annotated[float, Field(gt=2, lt=8)] | None
     repeats: Annotated[int, Field(ge=2, le=6)]
     cutoffs: Annotated[list[Annotated[float, Field(gt=0, le=10)]], Field(min_length=1, max_length=2)] | None
 
 
-class Design(Strict):
+class DesignSettings(Settings):
     seed: NonNegativeInt
     sets: list[Literal["labels", "calibration", "relaxations", "checks"]]
     relaxed_labels: bool
@@ -33,12 +34,12 @@ class Design(Strict):
     relaxation_terms: Literal["misfit", "pairs", "triples"]
 
 
-class Relaxation(Strict):
+class RelaxationSettings(Settings):
     fmax: PositiveFloat
     phase_fmax: PositiveFloat
 
 
-class Generator(Strict):
+class GeneratorSettings(Settings):
     seed: NonNegativeInt
     count: Annotated[int, Field(ge=1, le=2000)]
     reward: Literal["conservative", "drive"]
@@ -47,7 +48,7 @@ class Generator(Strict):
     max_elements: PositiveInt | None
 
 
-class Ladder(Strict):
+class LadderSettings(Settings):
     seed: NonNegativeInt
     candidates: NonNegativeInt
     decorations: Annotated[int, Field(ge=1, le=64)]
@@ -55,11 +56,11 @@ class Ladder(Strict):
     ordered_hull: NonNegativeInt
     ordering: NonNegativeInt
     elastic: NonNegativeInt
-    temperatures: Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)]
+    temperatures: Temperatures
     sweeps: Annotated[int, Field(ge=20)]
 
 
-class Learning(Strict):
+class LearningSettings(Settings):
     seed: NonNegativeInt
     temperature: NonNegativeFloat
     rounds: Annotated[int, Field(ge=1, le=50)]
@@ -67,10 +68,20 @@ class Learning(Strict):
     target_sigma: PositiveFloat | None
 
 
-SECTIONS: dict[str, type[Strict]] = {
-    "system": System,
-    "design": Design,
-    "relaxation": Relaxation,
-    "generator": Generator,
-    "ladder": Ladder,
-}
+class AnalysisSettings(Settings):
+    bootstrap_seed: NonNegativeInt
+    equivalence_margin_gpa: PositiveFloat
+
+
+class RepeatSettings(Settings):
+    elements: list[str]
+    seeds: Annotated[list[NonNegativeInt], Field(min_length=2)]
+
+
+class ScreenSettings(Settings):
+    """The sections that a screen and its refinements share."""
+
+    design: DesignSettings
+    relaxation: RelaxationSettings
+    generator: GeneratorSettings
+    ladder: LadderSettings

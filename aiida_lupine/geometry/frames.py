@@ -8,6 +8,7 @@ from ase import Atoms
 from pymatgen.optimization.neighbors import find_points_in_spheres
 
 from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.records.cases import Geometry
 
 _SKIN = 0.6  # A
 _PERIODIC = np.ones(3, dtype=np.int64)
@@ -54,6 +55,15 @@ class Frame:
     @classmethod
     def from_atoms(cls, atoms: Atoms) -> "Frame":
         return cls(atoms.numbers.copy(), atoms.cell.array.copy(), atoms.get_scaled_positions(wrap=False))
+
+    @classmethod
+    def from_geometry(cls, geometry: Geometry) -> "Frame":
+        return cls(np.array(geometry.numbers), np.array(geometry.lattice), np.array(geometry.fractional))
+
+    def to_geometry(self) -> Geometry:
+        return Geometry(
+            numbers=self.numbers.tolist(), lattice=self.lattice.tolist(), fractional=self.fractional.tolist()
+        )
 
     def to_atoms(self) -> Atoms:
         return Atoms(self.numbers, positions=self.positions, cell=self.lattice, pbc=True)

@@ -1,20 +1,22 @@
-"""A case is one structure, one model and one task. Its key finds its result in the graph."""
+"""A case is one structure, one method and one task. Its key finds its result in the graph."""
 
 import hashlib
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import Any, ClassVar, NamedTuple
 
 from aiida import orm
 from ase import Atoms
 from pydantic import TypeAdapter
 
 from aiida_lupine.arrays import Ints
-from aiida_lupine.calculations.model_data import ModelData
-from aiida_lupine.calculations.structures import to_atoms
-from aiida_lupine.worker.protocol import Task
+from aiida_lupine.graph.model_data import ModelData
+from aiida_lupine.graph.structures import to_atoms
+from aiida_lupine.records.tasks import Task
 
 # Results are found by label because that column is indexed; a filter on attributes reads the whole table.
 RESULT_LABEL = "lupine.case."
@@ -23,12 +25,31 @@ _KEYS_PER_QUERY = 400
 _TASK: TypeAdapter[Task] = TypeAdapter(Task)
 
 
+class Method(ABC):
+    """What gives a case its energies, forces and stresses."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def identity(self) -> list[Any]:
+        """JSON that is equal for methods that give the same results."""
+
+
+@dataclass(frozen=True)
+class Mlip(Method):
+    name = "mlip"
+    model: ModelData
+    device: str
+
+    def identity(self) -> list[Any]:
+        return [self.model.spec.fingerprint, self.device]
+
+
 @dataclass(frozen=True)
 class Case:
     structure: orm.StructureData | orm.ArrayData
-    model: ModelData
+    method: Method
     task: orm.Dict
-    device: str
 
     @cached_property
     def atoms(self) -> Atoms:
@@ -48,8 +69,7 @@ class Case:
         """Equal for cases that give the same result, whatever their nodes or the model's name."""
         atoms = self.atoms
         content = [
-            self.model.base.attributes.get("fingerprint"),
-            self.device,
+            *self.method.identity(),
             self.settings.identity(),
             self.numbers.tolist(),
             (atoms.cell.array.round(9) + 0.0).tolist(),  # Adding zero turns -0.0 into 0.0.
@@ -63,15 +83,21 @@ def element_tags(elements: Iterable[str]) -> str:
     return "".join(f"[{element}]" for element in elements)
 
 
-def find_results(keys: Iterable[str], label: str = RESULT_LABEL) -> dict[str, orm.Data]:
-    """The newest result that an ended job gave for each key that has one."""
-    found = {}
+class StoredResult(NamedTuple):
+    node: orm.Data
+    job: int
+    """The PK of the job that made it."""
+
+
+def find_results(keys: Iterable[str], label: str = RESULT_LABEL) -> dict[str, list[StoredResult]]:
+    """For each key that has any, the results that ended jobs gave, the newest last."""
+    found: dict[str, list[StoredResult]] = {}
     ended = {"attributes.process_state": {"in": ["finished", "killed"]}}
     remaining = iter(set(keys))
     while chunk := list(islice(remaining, _KEYS_PER_QUERY)):
-        query = orm.QueryBuilder()
-        query.append(orm.Node, filters={"label": {"in": [label + key for key in chunk]}}, project="*", tag="result")
-        query.append(orm.Node, with_outgoing="result", edge_filters={"type": "create"}, filters=ended)
-        for node in query.order_by({"result": "ctime"}).all(flat=True):
-            found[node.base.attributes.get("key")] = node
+        wanted = {"label": {"in": [label + key for key in chunk]}}
+        query = orm.QueryBuilder().append(orm.Node, filters=wanted, project=["attributes.key", "*"], tag="result")
+        query.append(orm.Node, with_outgoing="result", edge_filters={"type": "create"}, filters=ended, project="id")
+        for key, node, job in query.order_by({"result": "ctime"}).all():
+            found.setdefault(key, []).append(StoredResult(node, job))
     return found

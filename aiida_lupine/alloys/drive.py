@@ -1,0 +1,26 @@
+"""The drive: how far a solid solution lies above what it could turn into (meV/atom)."""
+
+import numpy as np
+from ase.units import kB
+
+from aiida_lupine.arrays import Floats
+from aiida_lupine.errors import InputError
+from aiida_lupine.records.alloys import System
+
+
+def check_temperature(temperature: float) -> None:
+    if not 0 <= temperature < np.inf:
+        raise InputError(f"the temperature must be in kelvin, from zero up, not {temperature}")
+
+
+def ideal_entropy(x: Floats) -> Floats:
+    """In meV/atom/K."""
+    return -1e3 * kB * (x * np.log(np.where(x > 0, x, 1))).sum(axis=-1)
+
+
+def drive_of(system: System, x: Floats, enthalpy: Floats | float, hull: Floats | float, temperature: float) -> Floats:
+    """The drive at a temperature (K). Negative is favourable.
+
+    `enthalpy` is of mixing, against the relaxed elements on the parent lattice; `hull` is from their ground states.
+    """
+    return enthalpy + x @ system.lattice_gaps - temperature * ideal_entropy(x) - hull

@@ -1,0 +1,152 @@
+"""Run a workflow in this process, with no daemon and no broker."""
+
+import asyncio
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from aiida import engine, orm
+from aiida.engine.daemon import execmanager
+from aiida.engine.runners import Runner
+from aiida.manage import get_manager
+from plumpy import run_with_portal
+
+from aiida_lupine.engine import overrides
+from aiida_lupine.engine.links import cheap_commits
+from aiida_lupine.engine.loops import private_loop
+from aiida_lupine.engine.stopping import STOP_EXTRA
+from aiida_lupine.errors import InputError
+
+LOGGER = logging.getLogger("aiida_lupine")
+_POLL_SECONDS = 0.1
+_WATCH_SECONDS = 0.5
+_PAUSE_SECONDS = 60
+
+Watcher = Callable[[Any], None]
+
+
+class _Foreground(Runner):
+    """Keeps its processes at hand: with no broker, nothing else can resume or kill a paused one."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        super().__init__(poll_interval=_POLL_SECONDS, loop=loop)
+        self.processes: dict[int, Any] = {}
+        self.stopping = False
+        self._paused_since: dict[int, float] = {}
+        self._cancelled: set[int] = set()
+
+    @property
+    def is_daemon_runner(self) -> bool:
+        """Otherwise each calcfunction takes over Ctrl-C while it runs, and is killed by it."""
+        return True
+
+    def instantiate_process(self, process: Any, **inputs: Any) -> Any:
+        instance = super().instantiate_process(process, **inputs)
+        self.processes[instance.pid] = instance
+        return instance
+
+    def interrupt(self, *_: Any) -> None:
+        if self.stopping:
+            raise KeyboardInterrupt
+        self.stopping = True
+
+    async def supervise(self, root: orm.ProcessNode, watch: Watcher | None) -> None:
+        while True:
+            self.processes = {pk: process for pk, process in self.processes.items() if not process.has_terminated()}
+            if self.stopping and not root.base.extras.get(STOP_EXTRA, False):
+                LOGGER.info("Stopping, and storing the finished cases. Press Ctrl-C again to quit at once.")
+                root.base.extras.set(STOP_EXTRA, True)
+            if watch:
+                watch(root)
+            for process in list(self.processes.values()):
+                if isinstance(process, engine.CalcJob):
+                    await (self._stop(process) if self.stopping else self._resume(process))
+            await asyncio.sleep(_WATCH_SECONDS)
+
+    async def _resume(self, job: Any) -> None:
+        """AiiDA pauses a job whose computer it cannot reach."""
+        if job.paused and time.monotonic() > self._paused_since.setdefault(job.pid, time.monotonic()) + _PAUSE_SECONDS:
+            del self._paused_since[job.pid]
+            job.play()
+
+    async def _stop(self, job: Any) -> None:
+        """Cancel at the scheduler, not in AiiDA, so that the job's files are still retrieved and parsed."""
+        if job.paused:
+            job.kill("stopped while paused")
+        elif job.pid not in self._cancelled and job.node.get_job_id():
+            self._cancelled.add(job.pid)
+            try:
+                async with self.transport.request_transport(job.node.get_authinfo()) as request:
+                    await run_with_portal(execmanager.kill_calculation, job.node, await request)
+            except Exception as error:  # It may have ended by itself; if not, it runs on and is retrieved later.
+                LOGGER.debug(f"could not cancel job {job.pid}: {error}")
+
+
+@contextmanager
+def _foreground_runner() -> Iterator[_Foreground]:
+    """It stands in for AiiDA's global runner, whose loop the SSH transport uses. `set_runner` would close that one."""
+    manager = get_manager()
+    with private_loop() as loop:
+        runner = _Foreground(loop)
+        previous, manager._runner = manager._runner, runner
+        try:
+            yield runner
+        finally:
+            manager._runner = previous
+
+
+@contextmanager
+def without_broker() -> Iterator[None]:
+    """Open transports inside this. SSH asks for AiiDA's global runner, which would wait for the daemon's broker."""
+    with _foreground_runner() if overrides.ENABLED else nullcontext():
+        yield
+
+
+@contextmanager
+def _on_interrupt(handler: Callable[..., None]) -> Iterator[None]:
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    previous = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
+
+
+def run(builder: Any, watch: Watcher | None = None) -> Any:
+    """Run to the end and return the node.
+
+    Unlike `aiida.engine.run`, this does not wait for the profile's poll interval, writes no checkpoints, retries paused
+    jobs, and on Ctrl-C cancels the jobs but still stores the cases that they had finished. In Jupyter it works in any
+    cell, and interrupting the kernel is Ctrl-C. With AIIDA_LUPINE_PLAIN_ENGINE=1 it is AiiDA's own run.
+    Any thread may call it, if that is the one thread that stores nodes: AiiDA ties its user to one database session.
+
+    Args:
+        builder: The builder of any workchain or job.
+        watch: Called with the node twice a second, except by the plain engine.
+    """
+    if not overrides.ENABLED:
+        return engine.run_get_node(_instantiate(get_manager().create_runner(communicator=None), builder)).node
+    logging.getLogger("plumpy.processes").addFilter(_is_not_about_checkpoints)
+    with cheap_commits(), _foreground_runner() as runner, _on_interrupt(runner.interrupt):
+        process = _instantiate(runner, builder)
+        supervisor = runner.loop.create_task(runner.supervise(process.node, watch))
+        process.execute()
+        supervisor.cancel()
+    return process.node
+
+
+def _instantiate(runner: Runner, builder: Any) -> Any:
+    try:
+        return runner.instantiate_process(builder)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _is_not_about_checkpoints(record: logging.LogRecord) -> bool:
+    return "Disabling persistence" not in str(record.msg)

@@ -1,0 +1,20 @@
+"""An aiida-shell job that is cheap to store and to wait for."""
+
+from typing import Any
+
+from aiida_shell import ShellJob
+
+from aiida_lupine.engine.links import QuickLinks
+from aiida_lupine.engine.waiting import QuietWaiting
+
+
+class QuickShellJob(ShellJob, QuickLinks):
+    """The base of a job with many inputs and outputs. Its process label is the name of its class."""
+
+    @classmethod
+    def get_state_classes(cls) -> Any:
+        return super().get_state_classes() | {QuietWaiting.LABEL: QuietWaiting}
+
+    def _build_process_label(self) -> str:
+        """aiida-shell would name it after the code. The label is stored, so the plain engine keeps it too."""
+        return type(self).__name__

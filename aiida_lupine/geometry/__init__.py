@@ -1,0 +1,1 @@
+"""Atoms in periodic cells, and their neighbours."""

@@ -1,0 +1,99 @@
+"""The results of an elastic campaign."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from aiida_lupine.records.base import Cell, Record
+from aiida_lupine.records.calibration import Assessment
+from aiida_lupine.records.cases import ElasticProperties, Geometry
+from aiida_lupine.records.models import ModelIdentity
+from aiida_lupine.records.provenance import ResultFile
+from aiida_lupine.records.tasks import ElasticTask
+
+Flag = Literal["unstable", "nonlinear", "symmetry_changed"]
+
+
+class Origin(Record):
+    source: str
+    """The file, node or label that the structure came from."""
+    formula: str | None
+    name: str | None = None
+    """The caller's label for it, or its node's."""
+    notes: list[str] = []
+
+
+class Source(Origin):
+    label: str
+    """Of its links in the graph, and of the workflow's outputs."""
+    refused: str | None = None
+    """Why it was not computed."""
+
+
+class Success(Assessment):
+    status: Literal["ok"] = "ok"
+    flags: list[Flag]
+
+
+class Failure(Record):
+    status: Literal["failed"] = "failed"
+    reason: str
+
+
+class CampaignSummary(Record):
+    rows: dict[str, Annotated[Success | Failure, Field(discriminator="status")]]
+
+
+class CrystalResult(ElasticProperties, Success):
+    """One crystal's tensor and moduli (GPa), with its flags and any error bars."""
+
+    method: Literal["mlip"] = "mlip"
+    n_atoms: int
+    relaxed: Geometry
+    runtime_seconds: float
+
+
+class ComputedCrystal(CrystalResult, Origin):
+    uuid: str
+    """The node that first holds these numbers."""
+
+    def cells(self) -> dict[str, Cell]:
+        row = {"source": None, "formula": None, "status": None, "reason": None, **super().cells()}
+        row.pop("calibrated", None)
+        row["flags"] = " ".join(self.flags)
+        for name, value in self.calibrated or ():
+            if isinstance(value, list):
+                row[f"calibrated_{name}_low"], row[f"calibrated_{name}_high"] = value
+            else:
+                row[f"calibrated_{name}"] = value
+        for i, line in enumerate(self.elastic_tensor_ieee or ()):
+            row |= {f"ieee_c{i + 1}{j + 1}": line[j] for j in range(i, 6)}
+        return row
+
+
+class UncomputedCrystal(Failure, Origin):
+    uuid: str
+
+
+class CalibrationUsed(Record):
+    uuid: str
+    operator: str
+    n_crystals: int
+
+
+class ElasticFile(ResultFile):
+    """Elastic tensors and moduli, in GPa."""
+
+    schema_version: Literal["lupine.elastic.v1"] = "lupine.elastic.v1"
+    model: ModelIdentity
+    protocol: ElasticTask
+    calibration: CalibrationUsed | None = None
+    structures: list[Annotated[ComputedCrystal | UncomputedCrystal, Field(discriminator="status")]]
+
+    @property
+    def computed(self) -> list[ComputedCrystal]:
+        return [entry for entry in self.structures if isinstance(entry, ComputedCrystal)]
+
+    @property
+    def failed(self) -> list[UncomputedCrystal]:
+        return [entry for entry in self.structures if isinstance(entry, UncomputedCrystal)]

@@ -1,0 +1,155 @@
+"""What each rung of the ladder finds, and how it ends for each candidate. Energies are meV/atom."""
+
+from typing import Annotated, Generic, Literal, TypeVar
+
+from pydantic import Field, NonNegativeFloat
+
+from aiida_lupine.records.base import Json, Record, Tensor, Vector
+from aiida_lupine.records.cases import Transition
+
+
+class Finding(Record):
+    """Its fields are optional because a candidate has them only once it has reached the rung."""
+
+    def reason_to_stop(self) -> str | None:
+        return None
+
+
+class RelaxationFinding(Finding):
+    relaxed_drive: float | None = None
+    """The drive with the relaxed cells' mean enthalpy in place of the expansion and the relaxation model."""
+    mixing_enthalpy: float | None = None
+    """Against the relaxed elements on the parent lattice."""
+    relaxed_spread: float | None = None
+    n_decorations: int | None = None
+    n_left_lattice: int | None = None
+
+    def reason_to_stop(self) -> str | None:
+        if self.n_left_lattice:
+            return "it left the lattice on relaxing"
+        return None if (self.relaxed_drive or 0) < 0 else "its relaxed drive is not negative"
+
+
+class SecondFinding(Finding):
+    second_model: str | None = None
+    second_mixing_enthalpy: float | None = None
+    disagreement: float | None = None
+    """The second model's mixing enthalpy minus the first's."""
+
+
+class OrderedHullFinding(Finding):
+    ordered_drive: float | None = None
+    """The relaxed drive against a hull that has the ordered phases too."""
+    ordered_phases: dict[str, float] | None = None
+    overtaking_temperature: NonNegativeFloat | None = None
+    """K. Above it, ideal entropy puts the solid solution below that hull."""
+
+
+class OrderingFinding(Transition, Finding):
+    ordering_energies: Literal["shared lattice", "relaxed"] | None = None
+
+
+class ElasticFinding(Finding):
+    elastic_tensor: Tensor | None = None
+    """GPa, averaged to cubic symmetry."""
+    k_vrh: float | None = None
+    g_vrh: float | None = None
+    youngs_modulus: float | None = None
+    poisson_ratio: float | None = None
+    stable: bool | None = None
+    pugh_ratio: float | None = None
+    """G / K"""
+    elastic_spread: Vector | None = None
+    """The standard deviation of C11, C12 and C44 over the cells."""
+    n_elastic_cells: int | None = None
+    elastic_reason: str | None = None
+    """Why there is no tensor."""
+
+    def reason_to_stop(self) -> str | None:
+        return None if self.stable else self.elastic_reason or "it is mechanically unstable"
+
+
+F = TypeVar("F", bound=Finding)
+
+
+class Passed(Record, Generic[F]):
+    outcome: Literal["passed"] = "passed"
+    finding: F
+
+
+class Stopped(Record, Generic[F]):
+    """The finding speaks against the candidate."""
+
+    outcome: Literal["stopped"] = "stopped"
+    finding: F
+    reason: str
+
+
+class Failed(Record, Generic[F]):
+    """The calculation gave no answer."""
+
+    outcome: Literal["failed"] = "failed"
+    finding: F | None = None
+    reason: str
+
+
+def judge(finding: F) -> Passed[F] | Stopped[F]:
+    reason = finding.reason_to_stop()
+    return Stopped(finding=finding, reason=reason) if reason else Passed(finding=finding)
+
+
+def _type_the_outcomes(name: str, kind: type[Finding], content: Json) -> Json:
+    """Version 1 was a list of findings, in which a failure was a key and an empty one was not tried."""
+
+    def outcome(entry: Json) -> Json:
+        finding = kind.model_validate(entry)
+        if reason := entry.get(f"{name}_failure"):
+            return Failed(finding=finding, reason=reason).model_dump()
+        return judge(finding).model_dump()
+
+    return {"outcomes": [outcome(entry) if entry else None for entry in content["list"]]}
+
+
+class RungOutcomes(Record, Generic[F]):
+    outcomes: list[Annotated[Passed[F] | Stopped[F] | Failed[F], Field(discriminator="outcome")] | None]
+    """One for each scored row; null where it was not sent to this rung."""
+
+
+class RelaxationOutcomes(RungOutcomes[RelaxationFinding]):
+    migrations = (lambda content: _type_the_outcomes("relaxation", RelaxationFinding, content),)
+
+
+class SecondOutcomes(RungOutcomes[SecondFinding]):
+    migrations = (lambda content: _type_the_outcomes("second", SecondFinding, content),)
+
+
+class OrderedHullOutcomes(RungOutcomes[OrderedHullFinding]):
+    migrations = (lambda content: _type_the_outcomes("ordered_hull", OrderedHullFinding, content),)
+
+
+class OrderingOutcomes(RungOutcomes[OrderingFinding]):
+    migrations = (lambda content: _type_the_outcomes("ordering", OrderingFinding, content),)
+
+
+class ElasticOutcomes(RungOutcomes[ElasticFinding]):
+    migrations = (lambda content: _type_the_outcomes("elastic", ElasticFinding, content),)
+
+
+OUTCOMES: dict[str, type[RungOutcomes]] = {
+    "relaxation": RelaxationOutcomes,
+    "second": SecondOutcomes,
+    "ordered_hull": OrderedHullOutcomes,
+    "ordering": OrderingOutcomes,
+    "elastic": ElasticOutcomes,
+}
+
+
+class Climbers(Record):
+    """The labels of the candidates that go to each higher rung."""
+
+    ordered_hull: list[str]
+    ordering: list[str]
+    elastic: list[str]
+
+
+HIGHER_RUNGS = tuple(Climbers.model_fields)

@@ -1,0 +1,132 @@
+"""The result files of a screen and of a ladder, in meV/atom, A and K."""
+
+from typing import Literal
+
+from pydantic import NonNegativeFloat
+
+from aiida_lupine.records import rungs
+from aiida_lupine.records.alloys import Checks, Corner, Corners, Round, Score, SigmaScale, System
+from aiida_lupine.records.base import Cell, Record
+from aiida_lupine.records.cases import Geometry
+from aiida_lupine.records.models import ModelIdentity
+from aiida_lupine.records.provenance import ResultFile
+from aiida_lupine.records.settings import ScreenSettings
+
+
+class _RungTrace(Record):
+    """For each rung that a candidate reached, the node with its finding, and why it failed if it did."""
+
+    relaxation_uuid: str | None = None
+    relaxation_failure: str | None = None
+    second_uuid: str | None = None
+    second_failure: str | None = None
+    ordered_hull_uuid: str | None = None
+    ordered_hull_failure: str | None = None
+    ordering_uuid: str | None = None
+    ordering_failure: str | None = None
+    elastic_uuid: str | None = None
+    elastic_failure: str | None = None
+
+
+class Candidate(
+    _RungTrace,
+    rungs.ElasticFinding,
+    rungs.OrderingFinding,
+    rungs.OrderedHullFinding,
+    rungs.SecondFinding,
+    rungs.RelaxationFinding,
+    Score,
+):
+    uuid: str
+    """The node with its score."""
+    rungs: list[str]
+    """Those that it reached."""
+    stopped_because: str
+    rank: int | None = None
+
+    @property
+    def failures(self) -> list[str]:
+        """Why rungs gave no answer."""
+        reasons = (
+            self.relaxation_failure,
+            self.second_failure,
+            self.ordered_hull_failure,
+            self.ordering_failure,
+            self.elastic_failure,
+        )
+        return [reason for reason in reasons if reason]
+
+    def cells(self) -> dict[str, Cell]:
+        return super().cells() | self.terms.cells()
+
+
+class CandidatesFile(ResultFile):
+    model: ModelIdentity
+    temperature: NonNegativeFloat
+    candidates: list[Candidate]
+    relaxed_cells: dict[str, list[Geometry]] = {}
+    """Of the candidates that reached the first rung, by formula."""
+
+
+class LadderFile(CandidatesFile):
+    """Compositions that were sent up the ladder, in meV/atom and K."""
+
+    schema_version: Literal["lupine.alloy_ladder.v1"] = "lupine.alloy_ladder.v1"
+
+
+class ExpansionSummary(Record):
+    n_parameters: int
+    rank: int
+    n_labels: int
+    corners: Corners
+    held_out_rmse: float
+    """By leave-one-out."""
+
+
+class RelaxationSummary(Record):
+    family: str
+    held_out_rmse: float
+    n_relaxations: int
+    anchors: dict[str, float]
+    k: float | None
+    """In -k delta^2, where that is the only term."""
+
+
+class HullPhase(Record):
+    name: str
+    formation_energy: float
+
+
+class CitedRound(Round):
+    uuid: str
+
+
+class Refinement(Record):
+    seed: int
+    temperature: NonNegativeFloat
+    batch: int
+    target_sigma: float | None
+    rounds: list[CitedRound]
+    """Before the first round, and after each."""
+    previous_fit: str
+
+
+class ScreenFile(CandidatesFile):
+    """An alloy screen, in meV/atom, A and K."""
+
+    schema_version: Literal["lupine.alloy_screen.v1"] = "lupine.alloy_screen.v1"
+    labels: Literal["model", "user"]
+    """Whose energies the expansion was fitted to."""
+    system: System
+    settings: ScreenSettings
+    expansion: ExpansionSummary
+    relaxation: RelaxationSummary
+    sigma: SigmaScale
+    hull_phases: list[HullPhase]
+    failed_phases: dict[str, str]
+    corners: list[Corner]
+    checks: Checks
+    n_survivors: int
+    refinement: Refinement | None = None
+    caveat_flags: list[str]
+    caveats: list[str]

@@ -1,0 +1,105 @@
+"""What a case asks for."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from aiida_lupine.records.base import Json, Settings
+
+Strains = Annotated[list[Annotated[float, Field(gt=0, le=0.1)]], Field(min_length=1)]
+Temperatures = Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)]
+Lattice = Literal["bcc", "fcc"]
+
+
+class _Task(Settings):
+    revision: ClassVar[int] = 1
+    """Raise it when the task's result changes or gains a field, so that stored cases are not reused."""
+
+    def identity(self) -> Json:
+        """Equal for tasks that give the same results, also after a release adds a setting with a default."""
+        settings = self.model_dump(exclude_defaults=True)
+        return settings | self.model_dump(include={"kind"}) | {"algorithm_version": self.revision}
+
+
+class ElasticTask(_Task):
+    """Relax a crystal, strain it and fit its elastic tensor."""
+
+    moduli_unchanged_since: ClassVar[int] = 1
+    """The earliest revision that gives today's moduli. A calibration made before it no longer holds."""
+
+    kind: Literal["elastic"] = "elastic"
+    fmax: PositiveFloat
+    """The largest force (eV/A) and virial per atom (eV) that a relaxation leaves."""
+    normal_strains: Strains
+    """Green-Lagrange strains, each applied with both signs."""
+    shear_strains: Strains
+    """Tensor shears, that is, half the engineering shear."""
+    relax_ions: bool
+    """Whether the ions relax under strain."""
+    small_shear: PositiveFloat | None = None
+    """Also fit the tensor with this shear alone."""
+    any_crystal: bool = False
+    """Also give the tensor in the IEEE frame, and the space group before relaxing; a cubic metal needs neither."""
+    supercell: Annotated[int, Field(ge=1, le=8)] = 1
+    symmetry: bool = True
+    symprec: PositiveFloat = 1e-3
+    max_steps: PositiveInt = 500
+    seed: int | None = None
+    """Start from a lattice constant up to 1% off, drawn with this seed."""
+    backend: Literal["lupine", "matcalc"] = "lupine"
+
+    def atom_evaluations(self, atoms: int) -> float:
+        """A rough measure of cost, for packing jobs."""
+        evaluations = 20 + 8 * min(atoms, 30) if self.relax_ions else 12
+        return atoms * self.supercell**3 * evaluations * (4 if self.backend == "matcalc" else 1)
+
+
+class RelaxTask(_Task):
+    """Relax the ions and the cell of one structure."""
+
+    kind: Literal["relax"] = "relax"
+    fmax: PositiveFloat
+    max_steps: PositiveInt = 500
+
+    def atom_evaluations(self, atoms: int) -> float:
+        return 15 * atoms
+
+
+class DecorationsTask(_Task):
+    """The energies of many decorations of one cell: as given and, with `fmax`, relaxed."""
+
+    kind: Literal["decorations"] = "decorations"
+    fmax: PositiveFloat | None = None
+    max_steps: PositiveInt = 500
+    keep_cells: bool = False
+    """Also give the relaxed cells."""
+
+    def atom_evaluations(self, atoms: int) -> float:
+        return atoms * (45 if self.fmax else 1)
+
+
+class OrderingTask(_Task):
+    """Canonical Monte Carlo of a decorated cell of `repeats`^3 cubes, with a cluster expansion."""
+
+    kind: Literal["ordering"] = "ordering"
+    elements: list[str]
+    lattice: Lattice
+    cutoffs: list[PositiveFloat]
+    """In lattice constants."""
+    parameters: list[float]
+    """meV/atom"""
+    repeats: PositiveInt
+    temperatures: Temperatures
+    """The lowest and the highest (K)."""
+    sweeps: PositiveInt
+    """At each temperature near the transition."""
+    seed: int
+
+    def atom_evaluations(self, atoms: int) -> float:
+        return 10 * atoms * self.sweeps
+
+
+Task = Annotated[ElasticTask | RelaxTask | DecorationsTask | OrderingTask, Field(discriminator="kind")]
+REVISIONS = {
+    task.model_fields["kind"].default: task.revision for task in (ElasticTask, RelaxTask, DecorationsTask, OrderingTask)
+}

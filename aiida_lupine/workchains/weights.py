@@ -1,0 +1,31 @@
+"""A model's files go to each computer once, and every later job there links to them."""
+
+from aiida import orm
+from aiida.engine import WorkChain, append_
+
+from aiida_lupine.calculations.job import SendWeights
+from aiida_lupine.graph.model_data import ModelData
+
+_LABEL = "lupine.weights."
+
+
+def sent_weights(model: ModelData, computer: orm.Computer) -> orm.RemoteData | None:
+    filters = {"label": _LABEL + model.spec.fingerprint, "dbcomputer_id": computer.pk}
+    for transfer in orm.QueryBuilder().append(orm.Node, filters=filters).all(flat=True):
+        if transfer.is_finished_ok and not transfer.outputs.remote_folder.is_cleaned:
+            return transfer.outputs.remote_folder
+    return None
+
+
+def send_weights(chain: WorkChain, model: ModelData, computer: orm.Computer) -> None:
+    """Start the transfer, unless there is nothing to send. The workchain's next step waits for it."""
+    if not model.spec.files or sent_weights(model, computer):
+        return
+    files = [["model", file, file] for file in model.spec.files]
+    transfer = chain.submit(
+        SendWeights,
+        source_nodes={"model": model},
+        instructions=orm.Dict({"retrieve_files": False, "local_files": files}),
+        metadata={"computer": computer, "label": _LABEL + model.spec.fingerprint, "call_link_label": "send_weights"},
+    )
+    chain.to_context(transfers=append_(transfer))
