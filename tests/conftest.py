@@ -1,4 +1,8 @@
-"""Tests run on the real engine, in an embedded profile of their own."""
+"""Tests run on the real engine, in an embedded profile of their own.
+
+Mechanics are tested on `emt` or, where weights must travel, on `checkpoint`. Physics is tested on `tensornet` and
+`m3gnet`, which skip without ../shared. AIIDA_LUPINE_TEST_SHARED names another place for that folder.
+"""
 
 import os
 import shutil
@@ -13,8 +17,9 @@ from hypothesis import settings
 # Before AiiDA or torch is imported, since both read these once.
 os.environ["AIIDA_PATH"] = HOME = tempfile.mkdtemp(prefix="lupine-tests-")
 os.environ["OMP_NUM_THREADS"] = "1"
-SHARED = Path(__file__).resolve().parents[2] / "shared"
-os.environ["AIIDA_LUPINE_MODEL_PATH"] = str(SHARED / "models")
+TESTS = Path(__file__).resolve().parent
+SHARED = Path(os.environ.get("AIIDA_LUPINE_TEST_SHARED", TESTS.parents[1] / "shared")).resolve()
+os.environ["AIIDA_LUPINE_MODEL_PATH"] = os.pathsep.join(map(str, [TESTS / "models", SHARED / "models"]))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -46,6 +51,30 @@ def potential(tensornet):
     from aiida_lupine.potentials import load_calculator
 
     return load_calculator(tensornet).potential
+
+
+@pytest.fixture(scope="session")
+def emt():
+    """ASE's EMT, for the fcc metals Al, Ni, Cu, Pd, Ag, Pt and Au. It has no weights file."""
+    return "EMT"
+
+
+@pytest.fixture(scope="session")
+def emt_potential(emt):
+    from aiida_lupine.potentials import load_calculator
+
+    return load_calculator(emt).potential
+
+
+@pytest.fixture(scope="session")
+def checkpoint():
+    """The name of a small TensorNet for the same metals, which tests/models/make.py fitted to EMT."""
+    return "TensorNet-EMT"
+
+
+@pytest.fixture
+def copy_checkpoint(checkpoint, tmp_path):
+    return lambda name: shutil.copytree(TESTS / "models" / checkpoint, tmp_path / name)
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import re
-import shutil
 
 import jsonschema
 import pytest
@@ -23,7 +22,7 @@ from aiida_lupine.reports.schemas import json_schema
 from aiida_lupine.workchains.benchmark import BenchmarkWorkChain
 
 FILE = "mlip_elastic_benchmark_results.json"
-THREE = "Mo,Nb,W"
+THREE = "Ag,Ni,Pd"
 
 
 @pytest.fixture(scope="module")
@@ -47,8 +46,19 @@ def imported(benchmark, published):
 
 
 @pytest.fixture(scope="module")
-def computed(benchmark, tensornet, m3gnet):
-    return benchmark("--models", f"{tensornet},{m3gnet}", "--elements", THREE, "--repeatability")
+def computed(benchmark, checkpoint, emt):
+    return benchmark("--models", f"{checkpoint},{emt}", "--elements", THREE, "--repeatability")
+
+
+@pytest.fixture(scope="module")
+def predictions(benchmark, emt):
+    """A result file for all of EMT's metals."""
+    return benchmark("--models", emt, "--elements", "Ag,Al,Au,Cu,Ni,Pd,Pt")[1] / FILE
+
+
+@pytest.fixture(scope="module")
+def reimported(benchmark, predictions):
+    return benchmark("--predictions", predictions)[0]
 
 
 def row_of(result, arm, element):
@@ -94,17 +104,24 @@ def test_every_key_of_the_published_file_is_kept(imported, published):
     assert {key: imported["claims"][key] for key in theirs["claims"]} == theirs["claims"]
 
 
-def test_caveats_come_from_the_run(imported, computed):
-    ours, theirs = set(computed[0]["caveat_flags"]), set(imported["caveat_flags"])
-    assert {"imported_predictions", "pw91_target", "unshifted_targets", "unstable_tensors"} <= theirs
+def test_the_preprints_caveats(imported):
+    flags = set(imported["caveat_flags"])
+    assert {"imported_predictions", "pw91_target", "unshifted_targets", "unstable_tensors"} <= flags
+    assert "other_models" not in flags
+    assert not any(audit_workflow(imported["provenance"]["workflow_uuid"], imported).values())
+
+
+def test_caveats_come_from_the_run(computed, reimported):
+    ours = set(computed[0]["caveat_flags"])
     assert not {"imported_predictions", "pw91_target", "unshifted_targets"} & ours
-    assert "other_models" in ours - theirs
+    assert "other_models" in ours
+    assert {"imported_predictions", "pw91_target", "unshifted_targets"} <= set(reimported["caveat_flags"])
 
 
 def test_a_run_writes_valid_files_that_report_rebuilds(computed, cli, tmp_path):
     result, out = computed
     jsonschema.validate(result, json_schema("benchmark"))
-    assert row_of(result, arms.SUPERCELL, "Mo")["n_atoms"] == 54
+    assert row_of(result, arms.SUPERCELL, "Pd")["n_atoms"] == 108
     assert len(list(out.glob("figure*.png"))) == 4
     page = (out / "report.html").read_text()
     assert page.count('src="data:image/png') == page.count("src=") == 4
@@ -128,18 +145,18 @@ def test_three_seeds_start_apart_and_end_together(computed):
         assert spread["mae_std"] < 0.3
 
 
-def test_stored_cases_are_reused(computed, benchmark, count_jobs, tensornet, m3gnet):
+def test_stored_cases_are_reused(computed, benchmark, count_jobs, checkpoint, emt):
     jobs, cases = count_jobs(), case_query().count()
-    again, _ = benchmark("--models", f"{tensornet},{m3gnet}", "--elements", THREE)
+    again, _ = benchmark("--models", f"{checkpoint},{emt}", "--elements", THREE)
     assert (count_jobs(), again["arms"]) == (jobs, computed[0]["arms"])
-    benchmark("--models", tensornet, "--elements", f"{THREE},V")
+    benchmark("--models", checkpoint, "--elements", f"{THREE},Pt")
     assert case_query().count() == cases + 2
 
 
-def test_one_job_per_case_gives_the_same_numbers(computed, count_jobs, tensornet):
+def test_one_job_per_case_gives_the_same_numbers(computed, count_jobs, checkpoint):
     before = count_jobs()
     builder = BenchmarkWorkChain.get_builder_from_protocol(
-        models=tensornet, elements=THREE, cases_per_job=1, overrides={"task": {"max_steps": 499}}
+        models=checkpoint, elements=THREE, cases_per_job=1, overrides={"task": {"max_steps": 499}}
     )
     result = workflow_results(launch.run(builder))
     assert count_jobs() == before + 6  # The weights are already on the computer.
@@ -147,31 +164,31 @@ def test_one_job_per_case_gives_the_same_numbers(computed, count_jobs, tensornet
         assert result["arms"][arm]["mae_cij_mean"] == pytest.approx(computed[0]["arms"][arm]["mae_cij_mean"], abs=0.01)
 
 
-def test_an_alias_counts_once_and_its_name_stays_text(computed, benchmark, shared, tensornet, m3gnet, tmp_path):
-    alias = shutil.copytree(shared / "models" / tensornet, tmp_path / "<script>$(x)$")
-    result, out = benchmark("--models", f"{tensornet},{alias},{m3gnet}", "--elements", THREE)
-    assert result["aliases"] == [{"name": alias.name, "same_as": tensornet}]
+def test_an_alias_counts_once_and_its_name_stays_text(computed, benchmark, copy_checkpoint, checkpoint, emt):
+    alias = copy_checkpoint("<script>$(x)$")
+    result, out = benchmark("--models", f"{checkpoint},{alias},{emt}", "--elements", THREE)
+    assert result["aliases"] == [{"name": alias.name, "same_as": checkpoint}]
     assert result["arms"][arms.ENSEMBLE] == computed[0]["arms"][arms.ENSEMBLE]
     assert "<script>" not in (out / "report.html").read_text()
 
 
-def test_a_failed_case_is_named_and_fails_the_audit(computed, benchmark, cli, tensornet, tmp_path):
+def test_a_failed_case_is_named_and_fails_the_audit(computed, benchmark, cli, checkpoint, tmp_path):
     targets = tmp_path / "targets.csv"
-    targets.write_text("element,c11,c12,c44\nMo,470,160,105\nNb,230,145,11\nW,510,200,140\nCs,2.4,2,1.6\n")
-    result, out = benchmark("--models", tensornet, "--targets", targets, status=1)
+    targets.write_text("element,c11,c12,c44\nAg,107,79,42\nNi,275,160,130\nPd,187,147,70\nCs,2.4,2,1.6\n")
+    result, out = benchmark("--models", checkpoint, "--targets", targets, status=1)
     assert {case["element"] for case in result["failed_cases"]} == {"Cs"}
     assert {summary["n_cases"] for summary in result["arms"].values()} == {3}
     assert "covers 3 of 4 elements" in (out / "report.html").read_text()
-    assert "no neighbour" in case_query(element="Cs", failed=True).first(flat=True)["reason"]
+    assert "no parameters for Cs" in case_query(element="Cs", failed=True).first(flat=True)["reason"]
     assert "Cs is missing from every arm" in cli("audit", out / FILE, status=1).stdout
 
 
-def test_the_audit_passes_and_draws(computed, imported, cli, tmp_path):
+def test_the_audit_passes_and_draws(computed, reimported, cli, tmp_path):
     result, out = computed
-    assert not any(audit_workflow(imported["provenance"]["workflow_uuid"], imported).values())
-    cli("audit", out / FILE, "--draw", "raw-1x1x1/Mo", "--to", tmp_path / "Mo.gv")
-    assert "WorkerJob" in (tmp_path / "Mo.gv").read_text()
-    assert row_of(result, arms.RAW, "Mo")["uuid"][:8] in (tmp_path / "Mo.gv").read_text()
+    assert not any(audit_workflow(reimported["provenance"]["workflow_uuid"], reimported).values())
+    cli("audit", out / FILE, "--draw", "raw-1x1x1/Pd", "--to", tmp_path / "Pd.gv")
+    assert "WorkerJob" in (tmp_path / "Pd.gv").read_text()
+    assert row_of(result, arms.RAW, "Pd")["uuid"][:8] in (tmp_path / "Pd.gv").read_text()
 
 
 def test_the_audit_fails_on_an_edited_file(computed, cli, tmp_path):
@@ -188,8 +205,8 @@ def relabel(target):
 
 
 @pytest.mark.parametrize("disguise", [lambda target: target, relabel])
-def test_the_audit_fails_on_a_leaky_fit(computed, tensornet, monkeypatch, disguise):
-    builder = BenchmarkWorkChain.get_builder_from_protocol(models=tensornet, elements=THREE)
+def test_the_audit_fails_on_a_leaky_fit(computed, checkpoint, monkeypatch, disguise):
+    builder = BenchmarkWorkChain.get_builder_from_protocol(models=checkpoint, elements=THREE)
     fit = operators.fit_operators
 
     def leaky(predictions, held_out, **others):
@@ -212,11 +229,14 @@ def test_the_audit_fails_on_a_wrong_fit_and_an_unmarked_arm(computed, monkeypatc
     }
 
 
-def test_results_lists_cases_and_arms(computed, cli, m3gnet):
-    (row,) = csv.DictReader(io.StringIO(cli("results", "--element", "mo", "--model", m3gnet, "--csv").stdout))
-    assert float(row["c11"]) == pytest.approx(429.4, abs=1)
-    assert "mae_r2scan" in cli("results", "--arm", arms.SCALAR_BULK, "--element", "W").stdout
-    assert {node["n_atoms"] for node in case_query(formula="Mo", supercell=3).all(flat=True)} == {54}
+def test_results_lists_cases_and_arms(computed, cli, checkpoint):
+    rows = csv.DictReader(io.StringIO(cli("results", "--element", "pd", "--model", checkpoint, "--csv").stdout))
+    listed = {row["uuid"]: float(row["c11"]) for row in rows}
+    raw = row_of(computed[0], arms.RAW, "Pd")
+    assert listed[raw["uuid"]] == pytest.approx(raw["c11"])
+    assert {orm.load_node(uuid)["model"] for uuid in listed} == {checkpoint}
+    assert "mae_r2scan" in cli("results", "--arm", arms.SCALAR_BULK, "--element", "Ni").stdout
+    assert {node["n_atoms"] for node in case_query(formula="Pd", supercell=3).all(flat=True)} == {108}
 
 
 @pytest.mark.parametrize(
@@ -241,9 +261,9 @@ def test_a_mistyped_override_is_an_error(profile):
         BenchmarkWorkChain.get_builder_from_protocol(models="offline", overrides={"task": {"fmx": 0.1}})
 
 
-def test_the_example_scripts(computed, shell, count_jobs, tensornet, tmp_path):
+def test_the_example_scripts(computed, shell, count_jobs, checkpoint, tmp_path):
     before = count_jobs()
-    first = shell("verdi", "run", ROOT / "workchains" / "benchmark.py", tmp_path, tensornet, THREE).stdout
+    first = shell("verdi", "run", ROOT / "workchains" / "benchmark.py", tmp_path, checkpoint, THREE).stdout
     uuid = json.loads((tmp_path / FILE).read_text())["provenance"]["workflow_uuid"]
     second = shell("verdi", "run", ROOT / "calcfunctions" / "refit_operators.py", uuid, SHIPPED_TARGETS).stdout
     error = f"{computed[0]['arms'][arms.SCALAR_BULK]['mae_cij_mean']:.2f} GPa"
@@ -252,14 +272,27 @@ def test_the_example_scripts(computed, shell, count_jobs, tensornet, tmp_path):
     assert count_jobs() == before
 
 
-def test_the_deployable_arm_ignores_the_scored_elements_target(imported, benchmark, published, tmp_path):
+def test_the_deployable_arm_ignores_the_scored_elements_target(reimported, benchmark, predictions, tmp_path):
     targets = json.loads(SHIPPED_TARGETS.read_text())
     targets["elements"]["Cu"]["TPBE_0K"] = [300, 100, 10]
     (tmp_path / "targets.json").write_text(json.dumps(targets))
-    changed, _ = benchmark("--predictions", published, "--targets", tmp_path / "targets.json")
-    before, after = (row_of(result, arms.DEPLOYABLE, "Cu") for result in (imported, changed))
+    changed, _ = benchmark("--predictions", predictions, "--targets", tmp_path / "targets.json")
+    before, after = (row_of(result, arms.DEPLOYABLE, "Cu") for result in (reimported, changed))
     assert [after[key] for key in ("c11", "c12", "c44", "sigma")] == [
         before[key] for key in ("c11", "c12", "c44", "sigma")
     ]
-    assert row_of(changed, arms.DEPLOYABLE, "Ni")["sigma"] != row_of(imported, arms.DEPLOYABLE, "Ni")["sigma"]
-    assert not imported["arms"][arms.DEPLOYABLE]["uses_held_out_reference"]
+    assert row_of(changed, arms.DEPLOYABLE, "Ni")["sigma"] != row_of(reimported, arms.DEPLOYABLE, "Ni")["sigma"]
+    assert not reimported["arms"][arms.DEPLOYABLE]["uses_held_out_reference"]
+
+
+def test_real_weights_give_matcalcs_constants(benchmark, cli, shared, tensornet, m3gnet):
+    result, out = benchmark("--models", f"{tensornet},{m3gnet}", "--elements", "Mo,Nb,W", "--repeatability")
+    reference = json.loads((shared / "data" / "matcalc_reference.json").read_text())[tensornet]
+    for element in ("Mo", "Nb", "W"):
+        row = row_of(result, arms.RAW, element)
+        assert all(row[key] == pytest.approx(reference[element][key], abs=1) for key in ("c11", "c12", "c44"))
+    assert row_of(result, arms.SUPERCELL, "Mo")["n_atoms"] == 54
+    assert all(spread["mae_std"] < 0.3 for spread in result["repeatability"].values())
+    (row,) = csv.DictReader(io.StringIO(cli("results", "--element", "mo", "--model", m3gnet, "--csv").stdout))
+    assert float(row["c11"]) == pytest.approx(429.4, abs=1)
+    cli("audit", out / FILE)

@@ -1,8 +1,8 @@
 """Elastic campaigns and calibrations on the real engine."""
 
 import csv
+import itertools
 import json
-import shutil
 
 import ase.io
 import jsonschema
@@ -22,25 +22,43 @@ from aiida_lupine.reports.schemas import json_schema
 from aiida_lupine.workchains import calibration as calibration_chain
 from aiida_lupine.workchains.elastic import ElasticWorkChain
 
+# K and G (GPa) at room temperature. Al is left out, so that the calibration has an element that it has never seen.
+MEASURED = {"Ni": (180, 76), "Cu": (140, 48), "Pd": (180, 44), "Ag": (100, 30), "Pt": (230, 61), "Au": (180, 27)}
+CU_C44 = 89.9  # GPa, by EMT
 
-@pytest.fixture(scope="module")
-def reference(tmp_path_factory):
-    """Sixty small crystals, as a table that names files."""
-    folder = tmp_path_factory.mktemp("reference")
-    small = [each for each in read_reference() if len(each.atoms) <= 4][:60]
-    for each in small:
-        ase.io.write(folder / f"{each.name}.cif", each.atoms)
-    rows = [
-        f"{each.name}.cif;{each.k_vrh:.2f};{each.g_vrh:.2f}".replace(".", ",").replace(",cif", ".cif") for each in small
-    ]
-    (folder / "reference.csv").write_text("\n".join(["File;K_VRH (GPa);G_VRH (GPa)", *rows]))
+
+def write_reference(folder, crystals):
+    """A table that names files, with decimal commas, from {name: (atoms, K, G)}."""
+    rows = ["File;K_VRH (GPa);G_VRH (GPa)"]
+    for name, (atoms, *moduli) in crystals.items():
+        ase.io.write(folder / f"{name}.cif", atoms)
+        rows.append(";".join([f"{name}.cif", *(f"{modulus:.2f}".replace(".", ",") for modulus in moduli)]))
+    (folder / "reference.csv").write_text("\n".join(rows))
     return folder / "reference.csv"
 
 
+def ordered(*symbols):
+    """The four sites of an fcc cube."""
+    atoms = bulk("Cu", a=np.mean([bulk(symbol, cubic=True).cell[0, 0] for symbol in symbols]), cubic=True)
+    atoms.symbols = symbols
+    return atoms
+
+
 @pytest.fixture(scope="module")
-def calibration(cli, tensornet, reference, tmp_path_factory):
+def reference(tmp_path_factory):
+    """36 crystals of six metals. Their moduli are the mean of their elements', with 3% of noise."""
+    random, crystals = np.random.default_rng(0), {}
+    for first, second in itertools.product(MEASURED, repeat=2):
+        symbols = [first, first, first, second]
+        moduli = np.mean([MEASURED[symbol] for symbol in symbols], axis=0) * random.normal(1, 0.03, 2)
+        crystals[f"{first}3{second}"] = (ordered(*symbols), *moduli)
+    return write_reference(tmp_path_factory.mktemp("reference"), crystals)
+
+
+@pytest.fixture(scope="module")
+def calibration(cli, checkpoint, reference, tmp_path_factory):
     out = tmp_path_factory.mktemp("calibration")
-    cli("calibrate", "--out", out, "--model", tensornet, "--reference", reference)
+    cli("calibrate", "--out", out, "--model", checkpoint, "--reference", reference)
     return json.loads((out / "calibration.json").read_text()), out / "calibration.json"
 
 
@@ -105,43 +123,41 @@ def test_a_broken_reference_names_the_cause(content, cause, files, tmp_path):
         read_reference(tmp_path / "reference")
 
 
-def test_a_campaign_with_failures_prints_the_rest(cli, tensornet, files, tmp_path):
-    fixed = bulk("Si")
+def test_a_campaign_with_failures_prints_the_rest(cli, emt, files, tmp_path):
+    fixed = ordered("Cu", "Cu", "Cu", "Cu")
     fixed.set_constraint(FixAtoms([0, 1]))
     (tmp_path / "broken.cif").write_text("data_x\nloop_\n")
     hostile = """=1+1 "a" 'b' $(touch x) <script>"""
-    paths = files(**{hostile: bulk("Si"), "fixed": fixed, "Cs": bulk("Cs", "bcc", 6.2)})
+    paths = files(**{hostile: ordered("Cu", "Cu", "Cu", "Cu"), "fixed": fixed, "sparse": bulk("Cu", "sc", 6.2)})
     done = cli(
-        "elastic", *paths, tmp_path / "broken.cif", "--model", tensornet, "--json", "--out", tmp_path / "out", status=1
+        "elastic", *paths, tmp_path / "broken.cif", "--model", emt, "--json", "--out", tmp_path / "out", status=1
     )
-    free, constrained, caesium, broken = entries = json.loads(done.stdout)
+    free, constrained, sparse, broken = entries = json.loads(done.stdout)
     assert [entry["status"] for entry in entries] == ["ok", "ok", "failed", "failed"]
     assert free["elastic_tensor"] == constrained["elastic_tensor"]
     assert "constraints were ignored" in constrained["notes"][0]
     assert "constraints were ignored" in done.stderr
-    assert "no neighbour" in caesium["reason"]
+    assert "no neighbour" in sparse["reason"]
     assert "broken.cif" in broken["reason"]
     assert orm.load_node(free["uuid"])["k_vrh"] == free["k_vrh"]
     jsonschema.validate(json.loads((tmp_path / "out" / "elastic_results.json").read_text()), json_schema("elastic"))
     row = next(csv.DictReader((tmp_path / "out" / "elastic_results.csv").open()))
-    assert (row["source"], float(row["ieee_c44"])) == (str(paths[0]), pytest.approx(51.6, abs=1))
+    assert (row["source"], float(row["ieee_c44"])) == (str(paths[0]), pytest.approx(CU_C44, abs=1))
     assert "<script>" not in (tmp_path / "out" / "report.html").read_text()
     cli("audit", tmp_path / "out" / "elastic_results.json")
 
 
-def test_one_crystal_is_printed_in_its_standard_frame(cli, files, tensornet):
-    turned = bulk("Si")
+def test_one_crystal_is_printed_in_its_standard_frame(cli, files, emt):
+    turned = bulk("Cu")
     turned.rotate(20, (1, 2, 3), rotate_cell=True)
-    *_, last_row = cli("elastic", *files(Si=turned), "--model", tensornet).stdout.splitlines()
-    assert list(map(float, last_row.split())) == pytest.approx([0, 0, 0, 0, 0, 51.6], abs=1)
+    *_, last_row = cli("elastic", *files(Cu=turned), "--model", emt).stdout.splitlines()
+    assert list(map(float, last_row.split())) == pytest.approx([0, 0, 0, 0, 0, CU_C44], abs=1)
 
 
-def test_nodes_and_groups(cli, tensornet):
+def test_nodes_and_groups(cli, emt):
     first, second = (orm.StructureData(ase=bulk(name)).store() for name in ("Cu", "Al"))
     orm.Group("my crystals").store().add_nodes([first])
-    output = cli(
-        "elastic", "--group", "my crystals", "--node", second.pk, "--model", tensornet, "--clamped", "--json"
-    ).stdout
+    output = cli("elastic", "--group", "my crystals", "--node", second.pk, "--model", emt, "--clamped", "--json").stdout
     assert [(entry["source"], entry["formula"]) for entry in json.loads(output)] == [
         (first.uuid, "Cu"),
         (second.uuid, "Al"),
@@ -159,9 +175,7 @@ def test_a_calibration_is_valid_audited_and_helps(calibration, cli):
 
 def test_a_calibration_applies_by_id_and_by_file(calibration, cli, files):
     result, path = calibration
-    paths = files(
-        AlNi=bulk("NiAl", "cesiumchloride", 2.88), CeO=bulk("CeO", "rocksalt", 5.0), Mo=bulk("Mo", "fcc", 4.0)
-    )
+    paths = files(CuPd=ordered("Cu", "Cu", "Pd", "Pd"), Al=bulk("Al"), Cu=bulk("Cu", "sc", 2.4))
     by_id, by_file = (
         json.loads(cli("elastic", *paths, "--calibration", c, "--json").stdout)
         for c in (result["provenance"]["workflow_uuid"], path)
@@ -169,15 +183,18 @@ def test_a_calibration_applies_by_id_and_by_file(calibration, cli, files):
     assert by_id == by_file
     usual, foreign, unstable = by_id
     low, high = usual["calibrated"]["k_interval90"]
-    assert low < 160 < high  # NiAl by DFT
+    assert low < 160 < high  # The mean of Cu and Pd.
     assert (foreign["uncertain"], unstable["calibrated"]) == (True, None)
     assert foreign["leverage"] > 2 * usual["leverage"]
     assert "calibrated K" in cli("elastic", *paths, "--calibration", path).stdout
 
 
-def test_a_calibration_is_refused_for_other_weights_and_protocols(calibration, refuses, files, m3gnet, tmp_path):
+def test_a_calibration_is_refused_for_other_weights_and_protocols(
+    calibration, refuses, files, generate_checkpoint, tmp_path
+):
     (crystal,), path = files(Cu=bulk("Cu")), calibration[1]
-    refuses("is for the weights of", "elastic", crystal, "--calibration", path, "--model", m3gnet)
+    other = generate_checkpoint("TensorNet", units=16)
+    refuses("is for the weights of", "elastic", crystal, "--calibration", path, "--model", other)
     refuses("another protocol: relax_ions", "elastic", crystal, "--calibration", path, "--clamped")
     damaged = json.loads(path.read_text())
     damaged["calibration"]["coefficients"].pop()
@@ -187,14 +204,14 @@ def test_a_calibration_is_refused_for_other_weights_and_protocols(calibration, r
     refuses("cannot read", "elastic", tmp_path / "absent.cif")
 
 
-def test_the_same_weights_under_another_name_keep_their_calibration(calibration, shared, tensornet, tmp_path):
-    alias = shutil.copytree(shared / "models" / tensornet, tmp_path / "alias")
+def test_the_same_weights_under_another_name_keep_their_calibration(calibration, copy_checkpoint):
+    alias = copy_checkpoint("alias")
     builder = ElasticWorkChain.get_builder_from_protocol(model=alias, structures=bulk("Cu"), calibration=calibration[1])
     assert workflow_results(launch.run(builder))["structures"][0]["calibrated"]
 
 
-def test_the_audit_fails_on_a_leaky_fold(calibration, tensornet, reference, monkeypatch):
-    builder = calibration_chain.CalibrationWorkChain.get_builder_from_protocol(model=tensornet, reference=reference)
+def test_the_audit_fails_on_a_leaky_fold(calibration, checkpoint, reference, monkeypatch):
+    builder = calibration_chain.CalibrationWorkChain.get_builder_from_protocol(model=checkpoint, reference=reference)
     fit = calibration_chain.fit_calibration
     monkeypatch.setattr(
         calibration_chain, "fit_calibration", lambda p, **folds: fit(p, **folds | {"fold_0": builder.folds["fold_0"]})
@@ -203,9 +220,33 @@ def test_the_audit_fails_on_a_leaky_fold(calibration, tensornet, reference, monk
     assert faults == {"no fit descends from the fold that it is scored on": 1}
 
 
-def test_the_example_scripts(profile, shell, tensornet, files, tmp_path):
-    output = shell(
-        "verdi", "run", ROOT / "workchains" / "elastic.py", tmp_path, tensornet, *files(Cu=bulk("Cu"))
-    ).stdout
-    assert "K 138." in output
+def test_the_elastic_example_script(profile, shell, emt, files, tmp_path):
+    output = shell("verdi", "run", ROOT / "workchains" / "elastic.py", tmp_path, emt, *files(Cu=bulk("Cu"))).stdout
+    assert "K 134." in output
+
+
+def test_the_calibration_example_script(profile, shell, tensornet, tmp_path):
     assert "coverage90" in shell("verdi", "run", ROOT / "workchains" / "calibration.py", tmp_path, tensornet, 30).stdout
+
+
+def test_real_weights_calibrate_towards_dft(cli, tensornet, files, tmp_path):
+    small = [each for each in read_reference() if len(each.atoms) <= 4][:60]
+    reference = write_reference(tmp_path, {each.name: (each.atoms, each.k_vrh, each.g_vrh) for each in small})
+    cli("calibrate", "--out", tmp_path, "--model", tensornet, "--reference", reference)
+    validation = json.loads((tmp_path / "calibration.json").read_text())["validation"]
+    assert validation["mae_reduction"] > 0.1
+    assert all(0.8 <= each["coverage90"] <= 1 for each in validation["accuracy"].values())
+
+    paths = files(
+        AlNi=bulk("NiAl", "cesiumchloride", 2.88),
+        CeO=bulk("CeO", "rocksalt", 5.0),
+        Mo=bulk("Mo", "fcc", 4.0),
+        Si=bulk("Si"),
+    )
+    output = cli("elastic", *paths, "--calibration", tmp_path / "calibration.json", "--json").stdout
+    usual, foreign, unstable, silicon = json.loads(output)
+    low, high = usual["calibrated"]["k_interval90"]
+    assert low < 160 < high  # NiAl by DFT
+    assert (foreign["uncertain"], unstable["calibrated"]) == (True, None)
+    assert foreign["leverage"] > 2 * usual["leverage"]
+    assert silicon["elastic_tensor_ieee"][3][3] == pytest.approx(51.6, abs=1)

@@ -1,4 +1,6 @@
-"""Elastic tensors of any crystal, with real weights and no engine."""
+"""Elastic tensors of any crystal, with no engine: the rules on EMT, and known values on real weights."""
+
+import functools
 
 import numpy as np
 import pytest
@@ -23,20 +25,35 @@ from aiida_lupine.worker.reference import matcalc_elastic
 
 SI, MG, ZNO = bulk("Si"), bulk("Mg"), bulk("ZnO", "wurtzite", 3.29, c=5.3, u=0.38)
 BI = bulk("Bi")
+FCC, HCP = bulk("Cu"), bulk("Cu", "hcp", a=2.54)  # In hcp the ions move under strain.
+TETRAGONAL = Atoms("CuPt", scaled_positions=[[0, 0, 0], [0.5, 0.5, 0.5]], cell=[2.75, 2.75, 3.6], pbc=True)
+RHOMBOHEDRAL = bulk("Cu", a=3.78).repeat((2, 1, 1))
+RHOMBOHEDRAL.symbols = "CuPt"
+ACENTRIC = bulk("Cu", "hcp", a=2.65)  # Like wurtzite, it has no centre of inversion.
+ACENTRIC.symbols = "CuPt"
 
 
 @pytest.fixture
-def run(potential, compute):
-    def one(atoms, **changes):
+def runner(compute):
+    def one(potential, atoms, **changes):
         task = ElasticTask(**load_protocol("elastic", "default")["task"] | changes)
         return compute(potential, {"": elastic(Frame.from_atoms(atoms), task, potential)})[""]
 
-    return one
+    return lambda potential: functools.partial(one, potential)
 
 
 @pytest.fixture
-def tensor(run):
-    return lambda atoms, key="elastic_tensor", **changes: np.array(run(atoms, **changes).value[key])
+def run(runner, emt_potential):
+    return runner(emt_potential)
+
+
+@pytest.fixture
+def run_real(runner, potential):
+    return runner(potential)
+
+
+def tensor(run, key="elastic_tensor"):
+    return np.array(run.value[key])
 
 
 def same(first, second, share=0.01):
@@ -49,25 +66,22 @@ def transformed(atoms, matrix):
     return moved
 
 
-@pytest.mark.parametrize(
-    ("atoms", "expected"),
-    [
+def test_matcalcs_values(run_real):
+    for atoms, expected in [
         (SI, {11: 111.9, 12: 64.0, 44: 51.6}),
         (bulk("MgO", "rocksalt", 4.25), {11: 199.4, 12: 79.4, 44: 102.3}),
         (bulk("Cu"), {11: 171.8, 12: 121.5, 44: 74.9}),
         (ZNO, {11: 172.7, 12: 108.5, 13: 93.5, 33: 174.7, 44: 31.7}),
-    ],
-)
-def test_matcalcs_values(tensor, atoms, expected):
-    found = tensor(atoms)
-    assert {ij: found[ij // 10 - 1, ij % 10 - 1] for ij in expected} == pytest.approx(expected, abs=1)
+    ]:
+        found = tensor(run_real(atoms))
+        assert {ij: found[ij // 10 - 1, ij % 10 - 1] for ij in expected} == pytest.approx(expected, abs=1), atoms
 
 
-def test_clamped_ions_give_matcalcs_stiffer_silicon(tensor, tensornet, compute):
+def test_clamped_ions_give_matcalcs_stiffer_silicon(run_real, tensornet, compute):
     task = ElasticTask(**load_protocol("elastic", "clamped")["task"])
     own = load_own_calculator(resolve_model(tensornet))
     theirs = compute(own, {"": matcalc_elastic(Frame.from_atoms(SI), task, own)})[""].value["elastic_tensor"]
-    assert tensor(SI, relax_ions=False) == pytest.approx(np.array(theirs), abs=0.5)
+    assert tensor(run_real(SI, relax_ions=False)) == pytest.approx(np.array(theirs), abs=0.5)
     assert theirs[3][3] > 90
 
 
@@ -87,43 +101,72 @@ def test_moduli_and_rotations_are_pymatgens(seed):
     assert moduli(rotated(matrix, rotation)) == pytest.approx(ours)
 
 
-@pytest.mark.parametrize("atoms", [SI, MG, BI, bulk("In")])
-def test_symmetry_changes_only_the_cost(run, atoms):
+def check_symmetry(run, atoms):
     on, off = run(atoms), run(atoms, symmetry=False)
-    assert same(np.array(on.value["elastic_tensor"]), np.array(off.value["elastic_tensor"]))
-    assert on.n_evaluations < off.n_evaluations
+    assert same(tensor(on), tensor(off)), atoms
+    assert on.n_evaluations < off.n_evaluations, atoms
 
 
-@pytest.mark.parametrize("atoms", [MG, ZNO, SI])
-def test_a_rotated_crystal_has_the_rotated_tensor_and_the_same_ieee_one(tensor, atoms):
+def check_rotation(run, atoms):
     rotation = Rotation.random(rng=1).as_matrix()
-    turned = transformed(atoms, rotation)
-    assert same(tensor(turned), rotated(tensor(atoms), rotation))
-    assert same(tensor(turned, "elastic_tensor_ieee"), tensor(atoms))
+    upright, turned = tensor(run(atoms)), run(transformed(atoms, rotation))
+    assert same(tensor(turned), rotated(upright, rotation)), atoms
+    assert same(tensor(turned, "elastic_tensor_ieee"), upright), atoms
 
 
-def test_the_choice_of_cell_does_not_matter(tensor):
-    for other in (bulk("Si", cubic=True), SI.repeat((2, 1, 1))):
-        assert same(tensor(other), tensor(SI), 0.002)
-    assert same(tensor(MG.repeat((1, 2, 1))), tensor(MG), 0.005)
+def check_cells(run, cubic, conventional, hexagonal):
+    for other in (conventional, cubic.repeat((2, 1, 1))):
+        assert same(tensor(run(other)), tensor(run(cubic)), 0.002), other
+    assert same(tensor(run(hexagonal.repeat((1, 2, 1)))), tensor(run(hexagonal)), 0.005)
 
 
-@pytest.mark.parametrize("atoms", [SI, ZNO])
-def test_noise_and_another_volume_do_not_matter(tensor, atoms):
-    rattled = atoms.copy()
+def check_noise_and_volume(run, atoms):
+    rattled, expected = atoms.copy(), tensor(run(atoms))
     rattled.rattle(1e-5, seed=0)
     for other in (rattled, transformed(atoms, 1.04 * np.eye(3)), transformed(atoms, 0.97 * np.eye(3))):
-        assert same(tensor(other), tensor(atoms))
+        assert same(tensor(run(other)), expected), other
+
+
+@pytest.mark.parametrize("atoms", [FCC, HCP, RHOMBOHEDRAL, TETRAGONAL])
+def test_symmetry_changes_only_the_cost(run, atoms):
+    check_symmetry(run, atoms)
+
+
+@pytest.mark.parametrize("atoms", [HCP, ACENTRIC, FCC])
+def test_a_rotated_crystal_has_the_rotated_tensor_and_the_same_ieee_one(run, atoms):
+    check_rotation(run, atoms)
+
+
+def test_the_choice_of_cell_does_not_matter(run):
+    check_cells(run, FCC, bulk("Cu", cubic=True), HCP)
+
+
+@pytest.mark.parametrize("atoms", [FCC, ACENTRIC])
+def test_noise_and_another_volume_do_not_matter(run, atoms):
+    check_noise_and_volume(run, atoms)
+
+
+def test_the_same_rules_hold_for_open_crystals_on_real_weights(run_real):
+    for atoms in (SI, MG, BI, bulk("In")):
+        check_symmetry(run_real, atoms)
+    for atoms in (MG, ZNO, SI):
+        check_rotation(run_real, atoms)
+    check_cells(run_real, SI, bulk("Si", cubic=True), MG)
+    for atoms in (SI, ZNO):
+        check_noise_and_volume(run_real, atoms)
+    assert flags_of(run_real(SI).value) == []
+    assert "unstable" in flags_of(run_real(bulk("Mo", "fcc", 4.0)).value)
+    assert "nonlinear" in flags_of(run_real(bulk("Mo"), shear_strains=[0.01, 0.08]).value)
 
 
 @pytest.mark.parametrize(
     ("atoms", "changes", "cause"),
     [
-        (bulk("Cs", "bcc", 6.2), {}, "atom 1 (Cs) has no neighbour inside the model's 5 A cutoff"),
+        (bulk("Cu", "sc", 6.2), {}, "atom 1 (Cu) has no neighbour inside the model's 6 A cutoff"),
         (bulk("Po", "sc", 3.3), {}, "the model has no parameters for Po"),
         (Atoms("Cu2", [[0, 0, 0], [0.1, 0, 0]], cell=[3, 3, 3], pbc=True), {}, "overlap"),
         (Atoms("Cu", cell=[0.5, 0.5, 0.5], pbc=True), {}, "collapsed"),
-        (ZNO, {"max_steps": 2}, "did not converge"),
+        (ACENTRIC, {"max_steps": 2}, "did not converge"),
     ],
 )
 def test_a_hopeless_structure_fails_with_the_cause(run, atoms, changes, cause):
@@ -131,39 +174,39 @@ def test_a_hopeless_structure_fails_with_the_cause(run, atoms, changes, cause):
 
 
 def test_flags(run):
-    assert flags_of(run(SI).value) == []
-    assert "unstable" in flags_of(run(bulk("Mo", "fcc", 4.0)).value)
-    assert "nonlinear" in flags_of(run(bulk("Mo"), shear_strains=[0.01, 0.08]).value)
+    assert flags_of(run(FCC).value) == []
+    assert "unstable" in flags_of(run(bulk("Cu", "sc", 2.4)).value)
+    assert "nonlinear" in flags_of(run(FCC, shear_strains=[0.01, 0.08]).value)
     assert flags_of(run(transformed(bulk("Cu"), np.diag([1, 1, 1.05]))).value) == ["symmetry_changed"]
 
 
+STRUCTURE_FILES = {
+    "Li2O.cif": ["Li8O4"],
+    "V2O3.cif": ["O6V4"],
+    "CuCl.cif": ["Cl8Cu8"],
+    "MultiStructure.cif": ["Fe4Li4O16P4"] * 2,
+    "POSCAR_FePO4_negscale_vasp4": ["Fe4O16P4"],
+    "POSCAR_ZnO_vasp4": ["O2Zn2"],
+    "NaCl_results.extxyz": ["Cl4Na4"],
+    "NaCl_traj_multiframe.xyz": ["Cl4Na4"] * 2,
+}
+REFUSED_FILES = {"Li10GeP2S12_partial_occ.cif": "partial occupancy", "benzene_no_cell.xyz": "not periodic"}
+
+
 @pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("Li2O.cif", ["Li8O4"]),
-        ("V2O3.cif", ["O6V4"]),
-        ("CuCl.cif", ["Cl8Cu8"]),
-        ("MultiStructure.cif", ["Fe4Li4O16P4"] * 2),
-        ("Li10GeP2S12_partial_occ.cif", "partial occupancy"),
-        ("POSCAR_FePO4_negscale_vasp4", ["Fe4O16P4"]),
-        ("POSCAR_ZnO_vasp4", ["O2Zn2"]),
-        ("NaCl_results.extxyz", ["Cl4Na4"]),
-        ("NaCl_traj_multiframe.xyz", ["Cl4Na4"] * 2),
-        ("benzene_no_cell.xyz", "not periodic"),
-    ],
+    "saved",
+    [lambda data: data, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n") + b"\r\n"],
+    ids=["unix", "windows"],
 )
-@pytest.mark.parametrize(
-    "saved", [lambda data: data, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n") + b"\r\n"]
-)
-def test_structure_files(shared, tmp_path, name, expected, saved):
-    path = tmp_path / name
-    path.write_bytes(saved((shared / "structures" / name).read_bytes()))
-    if isinstance(expected, str):
-        with pytest.raises(InputError, match=expected):
-            as_crystal(*read_frames(path))
-        return
-    crystals = list(map(as_crystal, read_frames(path)))
-    assert [crystal.get_chemical_formula() for crystal in crystals] == expected
-    assert all(crystal.calc is None for crystal in crystals)
-    if "negscale" in name:
-        assert crystals[0].get_volume() == pytest.approx(300.7, abs=0.1)
+def test_structure_files(shared, tmp_path, saved):
+    def read(name):
+        (tmp_path / name).write_bytes(saved((shared / "structures" / name).read_bytes()))
+        return list(map(as_crystal, read_frames(tmp_path / name)))
+
+    found = {name: read(name) for name in STRUCTURE_FILES}
+    assert {name: [each.get_chemical_formula() for each in found[name]] for name in found} == STRUCTURE_FILES
+    assert all(crystal.calc is None for crystals in found.values() for crystal in crystals)
+    assert found["POSCAR_FePO4_negscale_vasp4"][0].get_volume() == pytest.approx(300.7, abs=0.1)
+    for name, cause in REFUSED_FILES.items():
+        with pytest.raises(InputError, match=cause):
+            read(name)

@@ -3,13 +3,10 @@ import os
 import time
 
 
-def test_submit_from_nothing_through_a_real_daemon(shell, tmp_path, request):
-    """It makes the profile, starts the daemon, and needs no weights but those in a package."""
-    model = "TensorNet-PES-MatPES-PBE-2025.1"
-    if not (request.config.rootpath.parent / "shared").is_dir():
-        model = "CHGNet-MPtrj-0.3.0"
+def test_submit_from_nothing_through_a_real_daemon(shell, checkpoint, tmp_path):
+    """It makes the profile, starts the daemon, and sends the weights."""
     here = {"AIIDA_PATH": tmp_path, "PATH": os.defpath}  # The environment is not activated.
-    arguments = ["--models", model, "--elements", "Mo,Nb,Ta", "--out", tmp_path / "out"]
+    arguments = ["--models", checkpoint, "--elements", "Ag,Ni,Pd", "--out", tmp_path / "out"]
     try:
         submitted = shell("aiida-lupine", "benchmark", *arguments, "--submit", **here)
         assert "Made the AiiDA profile" in submitted.stderr

@@ -1,4 +1,4 @@
-"""The higher rungs and refinement, on the real engine."""
+"""The higher rungs and refinement, on the real engine and EMT."""
 
 import csv
 import io
@@ -23,15 +23,16 @@ FILE = "alloy_screen_results.json"
 
 
 @pytest.fixture(scope="module")
-def screen(profile, tensornet):
-    """A design that has seen almost no W. The best two candidates are relaxed, and one of them goes to the top."""
+def screen(profile, emt):
+    """A design that has seen almost no Ni. The best two candidates are relaxed, and one of them goes to the top."""
     overrides = {
-        "design": {"bounds": {"W": [0, 0.25]}, "relaxations": 40, "checks": 15},
+        "system": {"repeats": 2, "cutoffs": [4.0, 3.0]},
+        "design": {"bounds": {"Ni": [0, 0.25]}, "labels": 60, "calibration": 20, "relaxations": 30, "checks": 15},
         "generator": {"count": 20},
         "ladder": {"candidates": 2, "ordered_hull": 1, "ordering": 0, "elastic": 1, "sweeps": 20},
     }
     builder = ScreenWorkChain.get_builder_from_protocol(
-        model=tensornet, elements="Mo,Ta,W", protocol="quick", overrides=overrides
+        model=emt, elements="Cu,Ni,Pt", protocol="quick", overrides=overrides
     )
     result = workflow_results(launch.run(builder))
     return result, result["provenance"]["workflow_uuid"]
@@ -64,36 +65,33 @@ def test_the_shortlist_says_how_far_each_climbed_and_why(screen, tmp_path):
     assert verify(result) == []
 
 
-def test_mota_orders_far_above_mow(refined, cli, tmp_path):
+def test_an_alloy_that_orders_and_an_element_that_cannot(refined, cli, tmp_path):
     uuid = refined["provenance"]["workflow_uuid"]
-    mota, mow, pure = json.loads(
-        cli("score", uuid, "MoTa", "MoW", "Mo", "--ordering", "--ordered-hull", "--json", "--out", tmp_path).stdout
+    alloy, pure = json.loads(
+        cli("score", uuid, "NiPt", "Ni", "--ordering", "--ordered-hull", "--json", "--out", tmp_path).stdout
     )
-    assert (mota["ordering_kind"], mota["ordering_energies"]) == ("ordering", "shared lattice")
-    assert mota["ordering_temperature"] > 400 + (mow["ordering_temperature"] or 100)
+    assert (alloy["ordering_kind"], alloy["ordering_energies"]) == ("ordering", "shared lattice")
+    assert alloy["ordering_temperature"] > 400
     assert (pure["ordering_temperature"], pure["ordering_reason"]) == (None, "a single element has nothing to order")
-    assert mota["relaxed_drive"] < 0 < mota["ordered_drive"]
-    assert all(name.endswith("_ordered") for name in mota["ordered_phases"])
-    assert mota["overtaking_temperature"] == pytest.approx(mota["ordered_drive"] / (0.0861733 * np.log(2)), rel=1e-4)
+    assert alloy["relaxed_drive"] < 0 < alloy["ordered_drive"]
+    assert all(name.endswith("_ordered") for name in alloy["ordered_phases"])
+    assert alloy["overtaking_temperature"] == pytest.approx(alloy["ordered_drive"] / (0.0861733 * np.log(2)), rel=1e-4)
     jsonschema.validate(json.loads((tmp_path / "alloy_ladder_results.json").read_text()), json_schema("ladder"))
     assert list(tmp_path.glob("order_1_*.png"))
     cli("audit", tmp_path / "alloy_ladder_results.json")
 
 
-def test_the_elastic_rung_of_an_element_equals_elastic(screen, cli, tensornet):
-    (row,) = json.loads(cli("score", screen[1], "Mo", "--elastic", "--json").stdout)
-    alone = workflow_results(
-        launch.run(ElasticWorkChain.get_builder_from_protocol(model=tensornet, structures=bulk("Mo")))
-    )
+def test_the_elastic_rung_of_an_element_equals_elastic(screen, cli, emt):
+    (row,) = json.loads(cli("score", screen[1], "Cu", "--elastic", "--json").stdout)
+    alone = workflow_results(launch.run(ElasticWorkChain.get_builder_from_protocol(model=emt, structures=bulk("Cu"))))
     assert np.array(row["elastic_tensor"]) == pytest.approx(np.array(alone["structures"][0]["elastic_tensor"]), abs=0.3)
 
 
-def test_a_second_opinion(screen, cli, m3gnet, tensornet):
+def test_a_second_opinion(screen, cli, checkpoint, emt):
     other, same = (
-        json.loads(cli("score", screen[1], "MoTa", "--second-model", m, "--json").stdout)[0]
-        for m in (m3gnet, tensornet)
+        json.loads(cli("score", screen[1], "CuPt", "--second-model", m, "--json").stdout)[0] for m in (checkpoint, emt)
     )
-    assert (other["second_model"], same["disagreement"]) == (m3gnet, pytest.approx(0, abs=0.2))
+    assert (other["second_model"], same["disagreement"]) == (checkpoint, pytest.approx(0, abs=0.2))
     assert other["disagreement"] == pytest.approx(other["second_mixing_enthalpy"] - other["mixing_enthalpy"])
     assert 1 < abs(other["disagreement"]) < 100
 
@@ -101,11 +99,11 @@ def test_a_second_opinion(screen, cli, m3gnet, tensornet):
 def test_refining_learns_the_missing_region_and_leaves_the_old_screen_whole(screen, refined):
     old, uuid = screen
     first, *_, last = rounds = refined["refinement"]["rounds"]
-    assert [each["n_labels"] for each in rounds] == [150, 158, 166]
+    assert [each["n_labels"] for each in rounds] == [60, 68, 76]
     assert last["sigma95"] < first["sigma95"] / 2
     assert refined["checks"]["rmse"] < 3
     before, after = (
-        load_surrogate(each).score([0.1, 0.1, 0.8])["leverage"]
+        load_surrogate(each).score([0.1, 0.8, 0.1])["leverage"]
         for each in (uuid, refined["provenance"]["workflow_uuid"])
     )
     assert after < before / 10
@@ -115,7 +113,7 @@ def test_refining_learns_the_missing_region_and_leaves_the_old_screen_whole(scre
 
 
 def test_a_query_lists_what_rests_on_a_superseded_fit(screen, refined, cli):
-    scored = json.loads(cli("score", screen[1], "MoW", "--json").stdout)[0]["uuid"]
+    scored = json.loads(cli("score", screen[1], "CuNi", "--json").stdout)[0]["uuid"]
     rows = {row["uuid"]: row for row in csv.DictReader(io.StringIO(cli("results", "--superseded", "--csv").stdout))}
     assert (rows[screen[1]]["kind"], rows[scored]["kind"]) == ("screen", "scores")
     assert rows[scored]["superseded_by"] == refined["provenance"]["workflow_uuid"]
@@ -133,5 +131,5 @@ def test_the_example_script_refines_a_refinement(refined, shell, tmp_path):
     output = shell(
         "verdi", "run", ROOT / "workchains" / "refine.py", tmp_path, refined["provenance"]["workflow_uuid"], 1
     ).stdout
-    assert "226 labels" in output
+    assert "136 labels" in output
     assert verify(json.loads((tmp_path / FILE).read_text())) == []

@@ -20,8 +20,8 @@ from aiida_lupine.potentials.probe import disagreement, probe_frames
 
 
 @pytest.fixture
-def copy(shared, tensornet, tmp_path):
-    return shutil.copytree(shared / "models" / tensornet, tmp_path / "copy", copy_function=shutil.copyfile)
+def copy(copy_checkpoint):
+    return copy_checkpoint("copy")
 
 
 @pytest.fixture
@@ -95,9 +95,9 @@ def test_batches_equal_matgls_calculator(generate_checkpoint, architecture, argu
     assert disagreement(batched.evaluate(frames), load_own_calculator(spec).evaluate(frames)) is None
 
 
-def test_a_batch_that_disagrees_is_not_used(m3gnet, monkeypatch):
+def test_a_batch_that_disagrees_is_not_used(generate_checkpoint, monkeypatch):
     monkeypatch.setattr(matgl_path, "GPa", 1.0)
-    potential = load_calculator(m3gnet).potential
+    potential = load_calculator(generate_checkpoint("M3GNet")).potential
     assert potential.path == "ase"
     assert "stress differed" in potential.note
 
@@ -111,12 +111,12 @@ def test_stress_is_the_energys_finite_difference(model, request):
     assert atoms.get_stress() == pytest.approx(calculate_numerical_stress(atoms, eps=2e-3), abs=3e-4)
 
 
-def test_slabs_and_molecules_see_no_images(potential, tensornet):
-    calculator = load_calculator(tensornet)
-    for atoms in (molecule("H2O"), fcc111("Cu", (1, 1, 3))):
+def test_slabs_and_molecules_see_no_images(generate_checkpoint):
+    calculator = load_calculator(generate_checkpoint("TensorNet", units=16))
+    for atoms in (molecule("H2O"), fcc111("Fe", (1, 1, 3), a=3.6)):
         boxed = atoms.copy()
         boxed.center(vacuum=12, axis=np.flatnonzero(~atoms.pbc))
-        (expected,) = potential.evaluate([Frame.from_atoms(boxed)])
+        (expected,) = calculator.potential.evaluate([Frame.from_atoms(boxed)])
         assert calculator.get_potential_energy(atoms) == pytest.approx(expected.energy, abs=1e-4)
 
 

@@ -18,22 +18,20 @@ from ase.build import bulk
 
 from aiida_lupine import launch
 from aiida_lupine.calculations.options import job_options
-from aiida_lupine.potentials import names
 from aiida_lupine.queries.results import case_query
 from aiida_lupine.queries.workflows import audit_workflow, workflow_results
-from aiida_lupine.readers.reference import read_reference
 from aiida_lupine.workchains.benchmark import BenchmarkWorkChain
 from aiida_lupine.workchains.elastic import ElasticWorkChain
 
-METALS = ("Cu", "Mo", "Ni", "W")
+METALS = ("Cu", "Ag", "Ni", "Pt")
 _steps = itertools.count(300)
 
 
-@pytest.fixture
-def campaign(profile, tensornet):
+@pytest.fixture(scope="module")
+def campaign(profile, emt):
     """Each call has settings of its own, so it reuses nothing, unless it is given the `steps` of another."""
 
-    def run(code=None, steps=None, model=tensornet, **execution):
+    def run(code=None, steps=None, model=emt, **execution):
         overrides = {"task": {"max_steps": steps or next(_steps)}}
         builder = ElasticWorkChain.get_builder_from_protocol(
             code, model, [bulk(metal) for metal in METALS], overrides=overrides, **{"max_jobs": 1} | execution
@@ -54,14 +52,14 @@ def sizes(jobs):
 
 
 @pytest.fixture(scope="module")
-def undisturbed(potential, compute):
+def undisturbed(emt_potential, compute):
     from aiida_lupine.potentials.frames import Frame
     from aiida_lupine.workchains.protocols import load_protocol
     from aiida_lupine.worker.elastic import elastic
     from aiida_lupine.worker.protocol import ElasticTask
 
     task = ElasticTask(**load_protocol("elastic", "default")["task"])
-    runs = compute(potential, {m: elastic(Frame.from_atoms(bulk(m)), task, potential) for m in METALS})
+    runs = compute(emt_potential, {m: elastic(Frame.from_atoms(bulk(m)), task, emt_potential) for m in METALS})
     return pytest.approx([runs[metal].value["g_vrh"] for metal in METALS], abs=0.05)
 
 
@@ -80,7 +78,7 @@ def test_only_the_damaged_case_is_computed_again(campaign, generate_code, undist
 
 
 def test_a_case_that_crashes_the_worker_is_cornered(campaign, generate_code):
-    crash = """if grep -q '"numbers":.74.' job.json; then sed -i '2,$ d' results-0.jsonl; kill -SEGV $$; fi"""
+    crash = """if grep -q '"numbers":.78.' job.json; then sed -i '2,$ d' results-0.jsonl; kill -SEGV $$; fi"""
     result, jobs = campaign(generate_code(after=crash))
     assert [entry["status"] for entry in result["structures"]] == ["ok", "ok", "ok", "failed"]
     assert "the job ended before" in result["structures"][3]["reason"]
@@ -100,34 +98,43 @@ def test_a_worker_that_cannot_start_says_why_and_is_not_cached(campaign, generat
         assert shear_moduli(campaign(code, steps, cases_per_job=2)[0]) == undisturbed
 
 
-def test_a_failed_case_is_not_cached(profile, tensornet):
+def test_a_failed_case_is_not_cached(profile, emt):
     with enable_caching():
         for _ in range(2):
-            node = launch.run(ElasticWorkChain.get_builder_from_protocol(None, tensornet, bulk("Cs", "bcc", 6.3)))
+            node = launch.run(ElasticWorkChain.get_builder_from_protocol(None, emt, bulk("Cu", "sc", 6.3)))
     (job,) = (each for each in node.called_descendants if each.process_label == "WorkerJob")
     assert (job.exit_status, job.base.caching.is_created_from_cache) == (420, False)
 
 
+@pytest.fixture(scope="module")
+def undisturbed_checkpoint(campaign, checkpoint):
+    """This run also leaves the weights on the computer."""
+    return pytest.approx(shear_moduli(campaign(model=checkpoint)[0]), abs=0.05)
+
+
 @pytest.mark.parametrize("change", ["echo >> weights/state.pt", "rm weights/*"])
-def test_weights_that_changed_on_the_computer_are_sent_again(campaign, generate_code, undisturbed, change):
-    result, jobs = campaign(generate_code(before=f"if test -L weights; then {change}; fi"), cases_per_job=2)
-    assert shear_moduli(result) == undisturbed
+def test_weights_that_changed_on_the_computer_are_sent_again(
+    campaign, generate_code, checkpoint, undisturbed_checkpoint, change
+):
+    code = generate_code(before=f"if test -L weights; then {change}; fi")
+    result, jobs = campaign(code, model=checkpoint, cases_per_job=2)
+    assert all(shear_moduli(result))
+    assert shear_moduli(result) == undisturbed_checkpoint
     assert [job.exit_status for job in jobs] == [221, 0, 0]
-    assert [job.exit_status for job in campaign()[1]] == [0]
+    assert [job.exit_status for job in campaign(model=checkpoint)[1]] == [0]
 
 
-def test_weights_that_only_the_worker_sees_may_not_change(campaign, generate_code, monkeypatch, tmp_path):
-    monkeypatch.setattr(names, "packaged_weights", lambda _: None)
+def test_weights_that_only_the_worker_sees_may_not_change(campaign, generate_code, tmp_path):
     other = """sed -i -E 's/"model_sha256":"./"model_sha256":"x/' results-0.jsonl"""
     code, steps = generate_code(after=f"if mkdir {tmp_path}/once; then {other}; fi"), next(_steps)
-    result, _ = campaign(code, steps, names.CHGNET, cases_per_job=2)
+    result, _ = campaign(code, steps, cases_per_job=2)
     assert ["weights changed" in entry.get("reason", "") for entry in result["structures"]] == [
         True,
         True,
         False,
         False,
     ]
-    result, jobs = campaign(code, steps, names.CHGNET)
+    result, jobs = campaign(code, steps)
     assert (sizes(jobs), all(shear_moduli(result))) == ([2], True)
 
 
@@ -146,19 +153,22 @@ def test_a_job_uses_its_cores_and_keeps_a_module_name_as_text(campaign, undistur
     assert not (tmp_path / "ran").exists()
 
 
-def test_each_model_can_have_its_own_code(profile, generate_code, tensornet, m3gnet):
+def test_each_model_can_have_its_own_code(profile, generate_code, emt, checkpoint):
     own = generate_code()
     builder = BenchmarkWorkChain.get_builder_from_protocol(
-        None, [tensornet, m3gnet], "Mo,Nb,W", codes={m3gnet: own}, overrides={"task": {"max_steps": next(_steps)}}
+        None, [emt, checkpoint], "Ag,Ni,Pd", codes={checkpoint: own}, overrides={"task": {"max_steps": next(_steps)}}
     )
     jobs = [node for node in launch.run(builder).called_descendants if node.process_label == "WorkerJob"]
-    assert {job.inputs.model.label: job.inputs.code.pk == own.pk for job in jobs} == {tensornet: False, m3gnet: True}
+    assert {job.inputs.model.label: job.inputs.code.pk == own.pk for job in jobs} == {emt: False, checkpoint: True}
 
 
-def test_ctrl_c_keeps_the_finished_cases_and_the_same_command_continues(profile, tensornet, cli, tmp_path):
-    crystals = [each.atoms for each in read_reference() if 12 <= len(each.atoms) <= 20][:40]
+def test_ctrl_c_keeps_the_finished_cases_and_the_same_command_continues(profile, emt, cli, tmp_path):
+    crystals = [bulk("Cu", cubic=True) for _ in range(40)]
+    for seed, crystal in enumerate(crystals):  # With no symmetry, each takes long enough to be interrupted.
+        crystal.symbols = "Cu2AuPt"
+        crystal.rattle(0.05, seed=seed)
     ase.io.write(tmp_path / "many.extxyz", crystals)
-    arguments = ["elastic", str(tmp_path / "many.extxyz"), "--model", tensornet, "--max-jobs", "1", "--json"]
+    arguments = ["elastic", str(tmp_path / "many.extxyz"), "--model", emt, "--max-jobs", "1", "--json"]
     scratch, before = Path(get_config().dirpath, "scratch"), case_query().count()
     earlier = set(scratch.rglob("results-0.jsonl"))
     with subprocess.Popen(

@@ -1,4 +1,4 @@
-"""The relaxer and the batches that it runs in, on ASE's EMT where the physics does not matter."""
+"""The relaxer and the batches that it runs in, on ASE's EMT."""
 
 import numpy as np
 import pytest
@@ -25,11 +25,11 @@ def distorted(seed, symbols="Cu3Au"):
 
 @settings(max_examples=5)
 @given(st.integers(0, 10**6))
-def test_it_finds_ases_minimum_by_ases_criterion(potential, compute, seed):
+def test_it_finds_ases_minimum_by_ases_criterion(emt_potential, compute, seed):
     atoms = distorted(seed)
-    relaxed = compute(potential, {"": relax(Frame.from_atoms(atoms), 1e-3, 200)})[""].value
+    relaxed = compute(emt_potential, {"": relax(Frame.from_atoms(atoms), 1e-3, 200)})[""].value
     ours = relaxed.frame.to_atoms()
-    ours.calc = atoms.calc = PotentialCalculator(potential)
+    ours.calc = atoms.calc = PotentialCalculator(emt_potential)
     assert np.linalg.norm(FrechetCellFilter(ours).get_forces(), axis=1).max() < 1.01e-3
     BFGS(FrechetCellFilter(atoms), logfile=None).run(fmax=1e-3)
     assert relaxed.evaluation.energy == pytest.approx(atoms.get_potential_energy(), abs=1e-4)

@@ -43,7 +43,7 @@ def test_setup_explains_what_is_missing(cli, computer, tmp_path):
     assert "3.11 or later" in failure(f"echo '{json.dumps(found | {'python': [3, 9, 18]})}'")
 
 
-def test_a_container_is_a_code(cli, computer, tensornet, tmp_path, monkeypatch):
+def test_a_container_is_a_code(cli, computer, emt, tmp_path, monkeypatch):
     """Apptainer itself is stood in for by a script that records its arguments and runs the command."""
     (tmp_path / "apptainer").write_text(f'#!/bin/bash\necho "$@" >> {tmp_path}/calls\nshift 4\nexec "$@"\n')
     (tmp_path / "apptainer").chmod(0o755)
@@ -60,7 +60,7 @@ def test_a_container_is_a_code(cli, computer, tensornet, tmp_path, monkeypatch):
     ]
     label = cli("setup", *arguments).stdout.strip()
     (tmp_path / "POSCAR").write_text("Ag\n2.07\n0 1 1\n1 0 1\n1 1 0\nAg\n1\nDirect\n0 0 0\n")
-    cli("elastic", tmp_path / "POSCAR", "--model", tensornet, "--code", label)
+    cli("elastic", tmp_path / "POSCAR", "--model", emt, "--code", label)
     workdir = orm.load_computer(computer).get_workdir()
     expected = f"exec --bind {workdir} /images/worker.sif {sys.executable} -m aiida_lupine.worker"
     assert (tmp_path / "calls").read_text().splitlines()[-1] == expected

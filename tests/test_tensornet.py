@@ -32,6 +32,13 @@ print(load_calculator(sys.argv[1]).potential.path, "torch" in sys.modules)
 """
 
 
+@pytest.fixture(scope="module")
+def fused(checkpoint):
+    potential = load_calculator(checkpoint).potential
+    assert potential.path == "tensornet-fused"
+    return potential
+
+
 def rattled(atoms, seed=0):
     atoms.rattle(0.08, seed=seed)
     return Frame.from_atoms(atoms)
@@ -80,12 +87,12 @@ def test_random_models_agree_at_any_distance(generate_checkpoint, arguments, zbl
 
 
 @given(st.integers(0, 10**6))
-def test_rotation_translation_order_and_batching_change_nothing(potential, seed):
+def test_rotation_translation_order_and_batching_change_nothing(fused, seed):
     random = np.random.default_rng(seed)
-    frame, other = probe_frames(None)
+    frame, other = probe_frames(fused.elements)
     rotation, order = Rotation.random(rng=random).as_matrix(), random.permutation(len(frame))
     moved = Frame(frame.numbers[order], frame.lattice @ rotation, frame.fractional[order] + random.uniform(-3, 3, 3))
-    (before,), (_, after) = potential.evaluate([frame]), potential.evaluate([other, moved])
+    (before,), (_, after) = fused.evaluate([frame]), fused.evaluate([other, moved])
     assert after.energy == pytest.approx(before.energy, abs=1e-4)
     assert after.forces == pytest.approx(before.forces[order] @ rotation, abs=1e-4)
     assert after.stress == pytest.approx(rotation.T @ before.stress @ rotation, abs=1e-5)
@@ -149,7 +156,7 @@ def test_a_missing_gpu_is_an_error():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_agrees_with_the_cpu(potential, tensornet):
-    on_gpu, frames = load_calculator(tensornet, device="cuda").potential, probe_frames(None)
+def test_cuda_agrees_with_the_cpu(fused, checkpoint):
+    on_gpu, frames = load_calculator(checkpoint, device="cuda").potential, probe_frames(fused.elements)
     assert on_gpu.path == "matgl-batched"
-    assert disagreement(on_gpu.evaluate(frames), potential.evaluate(frames)) is None
+    assert disagreement(on_gpu.evaluate(frames), fused.evaluate(frames)) is None
