@@ -4,6 +4,7 @@ Mechanics are tested on `emt` or, where weights must travel, on `checkpoint`. Ph
 `m3gnet`, which skip without ../shared. AIIDA_LUPINE_TEST_SHARED names another place for that folder.
 """
 
+import gc
 import os
 import shutil
 import subprocess
@@ -17,9 +18,12 @@ from hypothesis import settings
 # Before AiiDA or torch is imported, since both read these once.
 os.environ["AIIDA_PATH"] = HOME = tempfile.mkdtemp(prefix="lupine-tests-")
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["HF_HUB_OFFLINE"] = "1"  # A test that names no model must not download the default one.
 TESTS = Path(__file__).resolve().parent
 SHARED = Path(os.environ.get("AIIDA_LUPINE_TEST_SHARED", TESTS.parents[1] / "shared")).resolve()
 os.environ["AIIDA_LUPINE_MODEL_PATH"] = os.pathsep.join(map(str, [TESTS / "models", SHARED / "models"]))
+
+gc.set_threshold(100_000)  # With torch and AiiDA loaded, the default spends a fifteenth of the time collecting.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import re
 
@@ -149,19 +150,20 @@ def test_stored_cases_are_reused(computed, benchmark, count_jobs, checkpoint, em
     jobs, cases = count_jobs(), case_query().count()
     again, _ = benchmark("--models", f"{checkpoint},{emt}", "--elements", THREE)
     assert (count_jobs(), again["arms"]) == (jobs, computed[0]["arms"])
-    benchmark("--models", checkpoint, "--elements", f"{THREE},Pt")
+    benchmark("--models", checkpoint, "--elements", f"{THREE},Pt", "--max-jobs", 1)
     assert case_query().count() == cases + 2
+    assert count_jobs() == jobs + 1  # The weights are already on the computer.
 
 
-def test_one_job_per_case_gives_the_same_numbers(computed, count_jobs, checkpoint):
-    before = count_jobs()
+def test_one_job_per_case_gives_the_same_numbers(predictions, count_jobs, emt):
+    packed, before = json.loads(predictions.read_text()), count_jobs()
     builder = BenchmarkWorkChain.get_builder_from_protocol(
-        models=checkpoint, elements=THREE, cases_per_job=1, overrides={"task": {"max_steps": 499}}
+        models=emt, elements=THREE, cases_per_job=1, overrides={"task": {"max_steps": 499}}
     )
     result = workflow_results(launch.run(builder))
-    assert count_jobs() == before + 6  # The weights are already on the computer.
-    for arm in (arms.RAW, arms.SUPERCELL):
-        assert result["arms"][arm]["mae_cij_mean"] == pytest.approx(computed[0]["arms"][arm]["mae_cij_mean"], abs=0.01)
+    assert count_jobs() == before + 6
+    for arm, element in itertools.product((arms.RAW, arms.SUPERCELL), THREE.split(",")):
+        assert row_of(result, arm, element)["mae"] == pytest.approx(row_of(packed, arm, element)["mae"], abs=0.01)
 
 
 def test_an_alias_counts_once_and_its_name_stays_text(computed, benchmark, copy_checkpoint, checkpoint, emt):

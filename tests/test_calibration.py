@@ -175,7 +175,7 @@ def test_a_calibration_is_valid_audited_and_helps(calibration, cli):
 
 def test_a_calibration_applies_by_id_and_by_file(calibration, cli, files):
     result, path = calibration
-    paths = files(CuPd=ordered("Cu", "Cu", "Pd", "Pd"), Al=bulk("Al"), Cu=bulk("Cu", "sc", 2.4))
+    paths = files(AgAu=ordered("Ag", "Ag", "Au", "Au"), Al=bulk("Al"), Cu=bulk("Cu", "sc", 2.4))
     by_id, by_file = (
         json.loads(cli("elastic", *paths, "--calibration", c, "--json").stdout)
         for c in (result["provenance"]["workflow_uuid"], path)
@@ -183,7 +183,7 @@ def test_a_calibration_applies_by_id_and_by_file(calibration, cli, files):
     assert by_id == by_file
     usual, foreign, unstable = by_id
     low, high = usual["calibrated"]["k_interval90"]
-    assert low < 160 < high  # The mean of Cu and Pd.
+    assert low < 140 < high  # The mean of Ag and Au.
     assert (foreign["uncertain"], unstable["calibrated"]) == (True, None)
     assert foreign["leverage"] > 2 * usual["leverage"]
     assert "calibrated K" in cli("elastic", *paths, "--calibration", path).stdout

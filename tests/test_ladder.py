@@ -27,9 +27,15 @@ def screen(profile, emt):
     """A design that has seen almost no Ni. The best two candidates are relaxed, and one of them goes to the top."""
     overrides = {
         "system": {"repeats": 2, "cutoffs": [4.0, 3.0]},
-        "design": {"bounds": {"Ni": [0, 0.25]}, "labels": 60, "calibration": 20, "relaxations": 30, "checks": 15},
+        "design": {"bounds": {"Ni": [0, 0.15]}, "labels": 60, "calibration": 20, "relaxations": 30, "checks": 15},
         "generator": {"count": 20},
-        "ladder": {"candidates": 2, "ordered_hull": 1, "ordering": 0, "elastic": 1, "sweeps": 20},
+        "ladder": {
+            "candidates": 2,
+            "ordered_hull": 1,
+            "ordering": 0,
+            "elastic": 1,
+            "sweeps": 20,
+        },
     }
     builder = ScreenWorkChain.get_builder_from_protocol(
         model=emt, elements="Cu,Ni,Pt", protocol="quick", overrides=overrides
@@ -41,7 +47,7 @@ def screen(profile, emt):
 @pytest.fixture(scope="module")
 def refined(screen, cli, tmp_path_factory):
     out = tmp_path_factory.mktemp("refined")
-    cli("refine", screen[1], "--out", out, "--rounds", 2, "--batch", 8)
+    cli("refine", screen[1], "--out", out, "--rounds", 2, "--batch", 14)
     return json.loads((out / FILE).read_text())
 
 
@@ -99,7 +105,7 @@ def test_a_second_opinion(screen, cli, checkpoint, emt):
 def test_refining_learns_the_missing_region_and_leaves_the_old_screen_whole(screen, refined):
     old, uuid = screen
     first, *_, last = rounds = refined["refinement"]["rounds"]
-    assert [each["n_labels"] for each in rounds] == [60, 68, 76]
+    assert [each["n_labels"] for each in rounds] == [60, 74, 88]
     assert last["sigma95"] < first["sigma95"] / 2
     assert refined["checks"]["rmse"] < 3
     before, after = (
@@ -131,5 +137,5 @@ def test_the_example_script_refines_a_refinement(refined, shell, tmp_path):
     output = shell(
         "verdi", "run", ROOT / "workchains" / "refine.py", tmp_path, refined["provenance"]["workflow_uuid"], 1
     ).stdout
-    assert "136 labels" in output
+    assert "148 labels" in output
     assert verify(json.loads((tmp_path / FILE).read_text())) == []

@@ -124,7 +124,7 @@ def test_the_example_scripts_start_no_job(screen, shell, count_jobs, emt, tmp_pa
     assert count_jobs() == before
 
 
-def test_a_users_labels_are_fitted_or_refused(small_screen, refuses, tmp_path):
+def test_a_users_labels_are_fitted_or_refused(small_screen, refuses, emt, tmp_path):
     def write(*edges):
         random, cells = np.random.default_rng(0), []
         for edge, gold in itertools.product(edges, [*range(4, 29), *range(4, 29)]):
@@ -135,15 +135,16 @@ def test_a_users_labels_are_fitted_or_refused(small_screen, refuses, tmp_path):
         ase.io.write(tmp_path / "labels.extxyz", cells)
         return tmp_path / "labels.extxyz"
 
-    result = small_screen(labels=write(4.06), relaxed_labels=True)
+    result = small_screen(labels=write(4.06))
     assert (result["labels"], result["system"]["elements"]) == ("user", ["Ag", "Au"])
     assert {"user_labels", "extrapolated_corners"} <= set(result["caveat_flags"])
     best = result["candidates"][0]
     assert best["drive"] == pytest.approx(best["relaxed_drive"], abs=2)
     assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).values())
-    refuses("rank-deficient", "screen", "--out", tmp_path, "--labels", write(4.06))
-    refuses("lattice constants from", "screen", "--out", tmp_path, "--labels", write(3.95, 4.06))
-    refuses("the labels hold Ag Au", "screen", "--out", tmp_path, "--labels", write(4.06), "--elements", "Ag,Pt")
+    command = ("screen", "--out", tmp_path, "--model", emt, "--labels")
+    refuses("rank-deficient", *command, write(4.06), "--cutoffs", "6.6,3.2")
+    refuses("lattice constants from", *command, write(3.95, 4.06))
+    refuses("the labels hold Ag Au", *command, write(4.06), "--elements", "Ag,Pt")
 
 
 def test_an_fcc_binary_with_a_users_competitor(small_screen, tmp_path):
@@ -191,7 +192,7 @@ def test_a_rank_deficient_design_stops_before_its_labels(small_screen):
     with pytest.raises(InputError, match="rank-deficient: 10 cells"):
         small_screen("Ag,Au,Pd", overrides={"design": {"labels": 10}, "system": {"cutoffs": None}})
     with pytest.raises(InputError, match="rank-deficient: its 150 cells reach rank"):
-        small_screen("Ag,Au,Pd", overrides={"design": {"labels": 150}, "system": {"cutoffs": None}})
+        small_screen("Ag,Au,Pd", overrides={"design": {"labels": 150}, "system": {"cutoffs": [6.6, 3.2]}})
 
 
 @pytest.mark.parametrize(

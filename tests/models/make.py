@@ -1,6 +1,6 @@
 """`python tests/models/make.py` fits the small TensorNet that the tests use where a model needs a weights file.
 
-It learns from ASE's EMT, so it relaxes EMT's fcc metals and their alloys, to slightly different numbers. It is stored
+It learns from ASE's EMT, so it relaxes EMT's fcc metals and their alloys, to numbers of its own. It is stored
 so that no test run pays for the fit. Fit it again when matgl no longer loads it.
 """
 
