@@ -107,7 +107,7 @@ def test_refining_learns_the_missing_region_and_leaves_the_old_screen_whole(scre
     first, *_, last = rounds = refined["refinement"]["rounds"]
     assert [each["n_labels"] for each in rounds] == [60, 74, 88]
     assert last["sigma95"] < first["sigma95"] / 2
-    assert refined["checks"]["rmse"] < 3
+    assert refined["checks"]["rmse"] < min(5, old["checks"]["rmse"] / 2)
     before, after = (
         load_surrogate(each).score([0.1, 0.8, 0.1])["leverage"]
         for each in (uuid, refined["provenance"]["workflow_uuid"])
