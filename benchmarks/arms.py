@@ -3,22 +3,20 @@
 import numpy as np
 
 from aiida_lupine.elasticity.tensor import cubic_constants
-from aiida_lupine.potentials import load_calculator
 from aiida_lupine.geometry.frames import Frame
+from aiida_lupine.potentials import load_calculator
 from aiida_lupine.potentials.names import OFFLINE_MODELS
+from aiida_lupine.records.tasks import ElasticTask
 from aiida_lupine.workchains.protocols import load_protocol
 from aiida_lupine.worker.batching import run_batched
 from aiida_lupine.worker.elastic import elastic
-from aiida_lupine.worker.protocol import ElasticTask
 from benchmarks.common import METALS, OTHER_MATGL, TENSORNET, cpu_seconds, peer_calculator, preprint_constants, row
 
 
 def ours(potential, supercell):
     task = ElasticTask(**load_protocol("benchmark", "default")["task"], supercell=supercell)
     routines = [(element, elastic(Frame.from_atoms(cell), task, potential)) for element, cell in METALS.items()]
-    return {
-        run.label: cubic_constants(np.array(run.value["elastic_tensor"])) for run in run_batched(potential, routines)
-    }
+    return {run.label: cubic_constants(np.array(run.value.elastic_tensor)) for run in run_batched(potential, routines)}
 
 
 def theirs(calculator, supercell):

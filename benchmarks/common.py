@@ -16,7 +16,7 @@ if _BESIDE.is_dir():
 else:
     _DEFAULT = ",".join(PREPRINT_MODELS[:2])
 TENSORNET, OTHER_MATGL = os.environ.get("LUPINE_TIMED_MODELS", _DEFAULT).split(",")
-METALS = {element: cubic_cell(element, target["lattice"]) for element, target in read_targets().items()}
+METALS = {element: cubic_cell(element, target.lattice) for element, target in read_targets().items()}
 
 
 def cpu_seconds(function, *arguments):

@@ -5,13 +5,13 @@ import sys
 import numpy as np
 from matcalc import ElasticityCalc
 
-from aiida_lupine.potentials import load_calculator
 from aiida_lupine.geometry.frames import Frame
+from aiida_lupine.potentials import load_calculator
 from aiida_lupine.readers.reference import read_reference
+from aiida_lupine.records.tasks import ElasticTask
 from aiida_lupine.workchains.protocols import load_protocol
 from aiida_lupine.worker.batching import run_batched
 from aiida_lupine.worker.elastic import elastic
-from aiida_lupine.worker.protocol import ElasticTask
 from benchmarks.common import TENSORNET, cpu_seconds, peer_calculator, row
 
 TASK = ElasticTask(**load_protocol("elastic", "default")["task"])
@@ -46,12 +46,12 @@ def theirs(calculator):
 
 def gaps_of(name, result):
     return np.abs(
-        [found[name]["k_vrh"] / result["bulk_modulus_vrh"] - 1, found[name]["g_vrh"] / result["shear_modulus_vrh"] - 1]
+        [found[name].k_vrh / result["bulk_modulus_vrh"] - 1, found[name].g_vrh / result["shear_modulus_vrh"] - 1]
     )
 
 
 our_seconds, found = cpu_seconds(ours, load_calculator(TENSORNET).potential)
 their_seconds, expected = cpu_seconds(theirs, peer_calculator(TENSORNET))
-gaps = np.array([gaps_of(name, result).max() for name, result in expected.items() if found[name]["stable"]])
+gaps = np.array([gaps_of(name, result).max() for name, result in expected.items() if found[name].stable])
 notes = f"K and G within 2% for {(gaps < 0.02).sum()} of {len(gaps)} stable ones; the worst is {gaps.max():.1%}"
 row("Relaxed-ion tensors of 30 crystals", "matcalc", their_seconds, our_seconds, notes=notes)

@@ -13,19 +13,17 @@ from aiida_lupine.alloys.expansion import Clusters
 from aiida_lupine.alloys.lattices import LATTICES, edge_of, lattice_cell, quasirandom_decorations, random_decorations
 from aiida_lupine.alloys.polynomials import monomials
 from aiida_lupine.alloys.relaxation import RelaxationModel
-from aiida_lupine.calcfunctions.alloy_cells import cluster_vectors
 from aiida_lupine.correction.leverage import root_mean_square
-from aiida_lupine.potentials import load_calculator
 from aiida_lupine.geometry.frames import Frame
+from aiida_lupine.potentials import load_calculator
+from aiida_lupine.records.tasks import DecorationsTask
 from aiida_lupine.workchains.screen_inputs import DEFAULT_ELEMENTS
 from aiida_lupine.worker.batching import run_batched
 from aiida_lupine.worker.cells import decorations
-from aiida_lupine.worker.protocol import DecorationsTask
 from benchmarks.common import TENSORNET, row
 
 ELEMENTS, BATCH, MOST_V, TARGETS = list(DEFAULT_ELEMENTS), 4, 0.15, (10, 7)
-SYSTEM = {"elements": ELEMENTS, "lattice": "bcc", "repeats": 3, "cutoffs": LATTICES["bcc"].cutoffs}
-clusters = Clusters(ELEMENTS, "bcc", SYSTEM["cutoffs"])
+clusters = Clusters(ELEMENTS, "bcc", LATTICES["bcc"].cutoffs)
 potential, cell = load_calculator(TENSORNET).potential, Frame.from_atoms(lattice_cell("bcc", 3, 3.294))
 everywhere, known = Region.of(ELEMENTS), Region.of(ELEMENTS, {"V": [0, MOST_V]})
 
@@ -38,11 +36,11 @@ def compute(x, random, relax=True):
     for run in run_batched(
         potential, ((n, decorations(list(map(cell.decorated, part)), task, potential)) for n, part in enumerate(parts))
     ):
-        found[run.label] = run.value["arrays"]
+        found[run.label] = {key: value for key, value in run.value if isinstance(value, np.ndarray)}
     arrays = {key: np.concatenate([found[n][key] for n in range(len(parts))]) for key in found[0]}
     table = {
         "x": counts / 54,
-        "vectors": cluster_vectors(SYSTEM, arrays["numbers"]),
+        "vectors": clusters.decoration_vectors(arrays["numbers"], 3),
         "shared": arrays["energy"] * 1e3 / 54,
     }
     return table | ({"relaxed": arrays["relaxed_energy"] * 1e3 / 54, "volume": arrays["volume"] / 54} if relax else {})

@@ -3,8 +3,8 @@
 import numpy as np
 from matcalc import RelaxCalc
 
-from aiida_lupine.potentials import load_calculator
 from aiida_lupine.geometry.frames import Frame
+from aiida_lupine.potentials import load_calculator
 from aiida_lupine.worker.batching import run_batched
 from aiida_lupine.worker.relax import relax
 from benchmarks.common import TENSORNET, cpu_seconds, peer_calculator, random_alloy, row

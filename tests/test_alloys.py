@@ -8,16 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aiida_lupine.alloys import lattices
-from aiida_lupine.alloys.compositions import Region, as_mapping, formula, parse_composition, round_to_counts
+from aiida_lupine.alloys.compositions import Region, as_mapping, formula, round_to_counts
+from aiida_lupine.alloys.drive import ideal_entropy
 from aiida_lupine.alloys.expansion import Clusters
 from aiida_lupine.alloys.generator import propose
 from aiida_lupine.alloys.hull import Hull
 from aiida_lupine.alloys.phases import competing_phases
 from aiida_lupine.alloys.polynomials import monomials
 from aiida_lupine.alloys.relaxation import FAMILIES, RelaxationModel, misfit_squared
-from aiida_lupine.alloys.surrogate import ideal_entropy
 from aiida_lupine.correction.leverage import LinearFit, leverage_sigma, quadratic_form
 from aiida_lupine.errors import InputError
+from aiida_lupine.readers.compositions import parse_composition
 from aiida_lupine.workchains.screen_inputs import DEFAULT_ELEMENTS
 
 EIGHT = list(DEFAULT_ELEMENTS)
@@ -94,7 +95,7 @@ def test_the_facet_planes_give_the_linear_programs_hull(seed, size, level):
     unit = np.eye(size)
     compositions = np.vstack([unit, *[(a + 2 * b) / 3 for a in unit for b in unit if a @ b == 0] * 2])
     energies = np.append(np.zeros(size), random.normal(level, 40, len(compositions) - size))
-    hull = Hull.of([str(n) for n in range(len(energies))], compositions, energies)
+    hull = Hull.below([str(n) for n in range(len(energies))], compositions, energies)
     x = np.vstack([random.dirichlet(np.ones(size), 3), unit[:1]])
     assert hull.energy(x) == pytest.approx([hull.phases_at(each)[0] for each in x], abs=1e-4)
 

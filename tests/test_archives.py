@@ -11,7 +11,7 @@ from aiida.tools.archive.abstract import get_format
 from ase.build import bulk
 
 from aiida_lupine.queries.audit import differences
-from aiida_lupine.reports.kinds import KINDS
+from aiida_lupine.records.files import KINDS
 
 ARCHIVES = sorted((Path(__file__).parent / "archives").glob("*.aiida"))
 WORKFLOWS = ("benchmark", "calibration", "elastic", "screen", "refine", "ladder")
@@ -40,9 +40,9 @@ def test_report_audit_and_verify(stored, workflow, cli, tmp_path):
     cli("report", uuid_of(then), "--out", tmp_path)
     now = json.loads((tmp_path / KINDS[then["schema_version"]].file_name).read_text())
     # A later release may add keys, and change none.
-    assert [fault for fault in differences(then, now) if not fault.endswith("is missing")] == []
-    cli("audit", uuid_of(then))
+    assert list(differences(then, now)) == []
     (tmp_path / "then.json").write_text(json.dumps(then))
+    cli("audit", tmp_path / "then.json")
     cli("verify", tmp_path / "then.json")
 
 

@@ -19,7 +19,7 @@ from aiida_lupine.errors import InputError
 from aiida_lupine.queries.results import case_query
 from aiida_lupine.queries.workflows import audit_workflow, workflow_results
 from aiida_lupine.readers.targets import SHIPPED_TARGETS
-from aiida_lupine.reports.schemas import json_schema
+from aiida_lupine.records.files import json_schema
 from aiida_lupine.workchains.benchmark import BenchmarkWorkChain
 
 FILE = "mlip_elastic_benchmark_results.json"
@@ -109,7 +109,7 @@ def test_the_preprints_caveats(imported):
     flags = set(imported["caveat_flags"])
     assert {"imported_predictions", "pw91_target", "unshifted_targets", "unstable_tensors"} <= flags
     assert "other_models" not in flags
-    assert not any(audit_workflow(imported["provenance"]["workflow_uuid"], imported).values())
+    assert not any(audit_workflow(imported["provenance"]["workflow_uuid"], imported).faults.values())
 
 
 def test_caveats_come_from_the_run(computed, reimported):
@@ -187,7 +187,7 @@ def test_a_failed_case_is_named_and_fails_the_audit(computed, benchmark, cli, ch
 
 def test_the_audit_passes_and_draws(computed, reimported, cli, tmp_path):
     result, out = computed
-    assert not any(audit_workflow(reimported["provenance"]["workflow_uuid"], reimported).values())
+    assert not any(audit_workflow(reimported["provenance"]["workflow_uuid"], reimported).faults.values())
     cli("audit", out / FILE, "--draw", "raw-1x1x1/Pd", "--to", tmp_path / "Pd.gv")
     assert "WorkerJob" in (tmp_path / "Pd.gv").read_text()
     assert row_of(result, arms.RAW, "Pd")["uuid"][:8] in (tmp_path / "Pd.gv").read_text()
@@ -217,14 +217,16 @@ def test_the_audit_fails_on_a_leaky_fit(computed, checkpoint, monkeypatch, disgu
     monkeypatch.setattr(operators, "fit_operators", leaky)
     node = launch.run(builder)
     monkeypatch.undo()
-    faults = {name: len(found) for name, found in audit_workflow(node).items() if found}
+    faults = {name: len(found) for name, found in audit_workflow(node).faults.items() if found}
     assert faults == {"no fit descends from its held-out target": 3}
 
 
 def test_the_audit_fails_on_a_wrong_fit_and_an_unmarked_arm(computed, monkeypatch):
-    monkeypatch.setattr(operators, "bulk_alpha", lambda *_: 0.5)
+    monkeypatch.setattr("aiida_lupine.correction.operators.bulk_alpha", lambda *_: 0.5)
     monkeypatch.setitem(arms.ARMS, arms.CORRECTED, arms.ARMS[arms.CORRECTED]._replace(uses_held_out_reference=False))
-    failed = {name for name, found in audit_workflow(computed[0]["provenance"]["workflow_uuid"]).items() if found}
+    failed = {
+        name for name, found in audit_workflow(computed[0]["provenance"]["workflow_uuid"]).faults.items() if found
+    }
     assert failed == {
         "every calcfunction recomputes to its stored values",
         "arms that use the held-out reference are marked",

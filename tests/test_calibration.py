@@ -3,6 +3,7 @@
 import csv
 import itertools
 import json
+import shutil
 
 import ase.io
 import jsonschema
@@ -14,11 +15,11 @@ from ase.constraints import FixAtoms
 from registry_entry import ROOT
 
 from aiida_lupine import launch
-from aiida_lupine.correction.deployable import Correction, compress, expand
+from aiida_lupine.correction.deployable import apply_correction, compress, expand, fit_correction
 from aiida_lupine.errors import InputError
 from aiida_lupine.queries.workflows import audit_workflow, workflow_results
 from aiida_lupine.readers.reference import read_reference
-from aiida_lupine.reports.schemas import json_schema
+from aiida_lupine.records.files import json_schema
 from aiida_lupine.workchains import calibration as calibration_chain
 from aiida_lupine.workchains.elastic import ElasticWorkChain
 
@@ -82,18 +83,18 @@ def synthetic(count, seed, slope):
 @pytest.mark.parametrize("seed", range(3))
 def test_intervals_hold_on_new_data(seed):
     candidates = {"none": np.zeros(2), "linear": np.full(2, 10.0)}
-    correction = Correction.fit(*synthetic(800, seed, 0.2), np.arange(800) % 10, candidates)
+    correction = fit_correction(*synthetic(800, seed, 0.2), np.arange(800) % 10, candidates)
     features, predicted, reference = synthetic(4000, seed + 10, 0.2)
-    found = correction.apply(features, predicted)
+    found = apply_correction(correction, features, predicted)
     assert correction.operator == "linear"
-    assert ((found["low"] < reference) & (reference < found["high"])).mean() == pytest.approx(0.9, abs=0.03)
-    assert (np.abs(found["value"] - reference) < found["sigma"]).mean() == pytest.approx(0.68, abs=0.04)
+    assert ((found.low < reference) & (reference < found.high)).mean() == pytest.approx(0.9, abs=0.03)
+    assert (np.abs(found.value - reference) < found.sigma).mean() == pytest.approx(0.68, abs=0.04)
 
 
 def test_no_correction_wins_where_none_is_needed():
     features, predicted, _ = synthetic(100, 0, 0)
     assert (
-        Correction.fit(
+        fit_correction(
             features, predicted, predicted, np.arange(100) % 5, {"none": np.zeros(2), "b": np.ones(2)}
         ).operator
         == "none"
@@ -216,7 +217,7 @@ def test_the_audit_fails_on_a_leaky_fold(calibration, checkpoint, reference, mon
     monkeypatch.setattr(
         calibration_chain, "fit_calibration", lambda p, **folds: fit(p, **folds | {"fold_0": builder.folds["fold_0"]})
     )
-    faults = {name: len(found) for name, found in audit_workflow(launch.run(builder)).items() if found}
+    faults = {name: len(found) for name, found in audit_workflow(launch.run(builder)).faults.items() if found}
     assert faults == {"no fit descends from the fold that it is scored on": 1}
 
 
@@ -250,3 +251,38 @@ def test_real_weights_calibrate_towards_dft(cli, tensornet, files, tmp_path):
     assert (foreign["uncertain"], unstable["calibrated"]) == (True, None)
     assert foreign["leverage"] > 2 * usual["leverage"]
     assert silicon["elastic_tensor_ieee"][3][3] == pytest.approx(51.6, abs=1)
+
+
+LATER = {
+    "records/cases.py": (
+        "    lowest_eigenvalue: float\n",
+        "    lowest_eigenvalue: float\n    k_gap: float | None = None\n",
+    ),
+    "elasticity/moduli.py": ("        k_vrh=k,\n", "        k_vrh=k,\n        k_gap=k_voigt - k_reuss,\n"),
+    "records/tasks.py": ("    moduli_unchanged_since:", "    revision = 99\n    moduli_unchanged_since:"),
+    "calcfunctions/crystals.py": ("@calcfunction(revision=", "@calcfunction(revision=9"),
+}
+
+
+def test_a_new_field_and_new_revisions_break_nothing_stored(cli, shell, calibration, tmp_path):
+    ase.io.write(tmp_path / "Cu.cif", bulk("Cu", a=3.61234))
+    command = ["elastic", tmp_path / "Cu.cif", "--calibration", calibration[1], "--json"]
+    (then,) = json.loads(cli(*command, "--out", tmp_path / "then").stdout)
+
+    package = shutil.copytree(ROOT / "aiida_lupine", tmp_path / "later" / "aiida_lupine")
+    for name, (old, new) in LATER.items():
+        source = (package / name).read_text()
+        assert old in source
+        (package / name).write_text(source.replace(old, new))
+
+    def later(*arguments):
+        return shell("python", "-m", "aiida_lupine", *arguments, cwd=package.parent, PYTHONPATH=package.parent).stdout
+
+    old_file = tmp_path / "then" / "elastic_results.json"
+    assert "summarise_crystals x1 was made by an earlier revision" in later("audit", old_file)
+    later("verify", old_file)
+    later("audit", calibration[1])
+    (now,) = json.loads(later(*command))
+    assert now["uuid"] != then["uuid"]
+    assert (now["k_gap"], "k_gap" in then) == (pytest.approx(0, abs=1e-6), False)
+    assert now["calibrated"] == then["calibrated"]

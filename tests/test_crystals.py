@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 from pymatgen.core.elasticity import ElasticTensor
 from scipy.spatial.transform import Rotation
 
-from aiida_lupine.calcfunctions.crystals import flags_of
+from aiida_lupine.elasticity.fit import flags_of
 from aiida_lupine.elasticity.moduli import moduli, rotated
 from aiida_lupine.errors import InputError
-from aiida_lupine.potentials.frames import Frame
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.loading import load_own_calculator
 from aiida_lupine.potentials.names import resolve_model
 from aiida_lupine.readers.structures import as_crystal, read_frames
+from aiida_lupine.records.tasks import ElasticTask
 from aiida_lupine.workchains.protocols import load_protocol
 from aiida_lupine.worker.elastic import elastic
-from aiida_lupine.worker.protocol import ElasticTask
 from aiida_lupine.worker.reference import matcalc_elastic
 
 SI, MG, ZNO = bulk("Si"), bulk("Mg"), bulk("ZnO", "wurtzite", 3.29, c=5.3, u=0.38)
@@ -53,7 +53,7 @@ def run_real(runner, potential):
 
 
 def tensor(run, key="elastic_tensor"):
-    return np.array(run.value[key])
+    return np.array(getattr(run.value, key))
 
 
 def same(first, second, share=0.01):
@@ -80,7 +80,7 @@ def test_matcalcs_values(run_real):
 def test_clamped_ions_give_matcalcs_stiffer_silicon(run_real, tensornet, compute):
     task = ElasticTask(**load_protocol("elastic", "clamped")["task"])
     own = load_own_calculator(resolve_model(tensornet))
-    theirs = compute(own, {"": matcalc_elastic(Frame.from_atoms(SI), task, own)})[""].value["elastic_tensor"]
+    theirs = compute(own, {"": matcalc_elastic(Frame.from_atoms(SI), task, own)})[""].value.elastic_tensor
     assert tensor(run_real(SI, relax_ions=False)) == pytest.approx(np.array(theirs), abs=0.5)
     assert theirs[3][3] > 90
 
@@ -90,7 +90,7 @@ def test_moduli_and_rotations_are_pymatgens(seed):
     random = np.random.default_rng(seed)
     root, rotation = random.normal(0, 5, (6, 6)), Rotation.random(rng=random).as_matrix()
     matrix = root @ root.T + 30 * np.eye(6)
-    ours, theirs = moduli(matrix), ElasticTensor.from_voigt(matrix)
+    ours, theirs = moduli(matrix).to_dict(), ElasticTensor.from_voigt(matrix)
     for name in ("k_voigt", "k_reuss", "k_vrh", "g_voigt", "g_reuss", "g_vrh", "universal_anisotropy"):
         assert ours[name] == pytest.approx(getattr(theirs, name))
     k, g = ours["k_vrh"], ours["g_vrh"]
@@ -98,7 +98,7 @@ def test_moduli_and_rotations_are_pymatgens(seed):
         (9 * k * g / (3 * k + g), theirs.homogeneous_poisson)
     )
     assert rotated(matrix, rotation) == pytest.approx(np.array(theirs.rotate(rotation).voigt))
-    assert moduli(rotated(matrix, rotation)) == pytest.approx(ours)
+    assert moduli(rotated(matrix, rotation)).to_dict() == pytest.approx(ours)
 
 
 def check_symmetry(run, atoms):

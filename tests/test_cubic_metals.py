@@ -7,17 +7,17 @@ import pytest
 
 from aiida_lupine.elasticity.metals import cubic_cell
 from aiida_lupine.elasticity.tensor import cubic_constants
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials import load_calculator
-from aiida_lupine.potentials.frames import Frame
 from aiida_lupine.potentials.loading import load_own_calculator
 from aiida_lupine.potentials.names import CHGNET, resolve_model
 from aiida_lupine.readers.targets import CONSTANTS, read_targets
+from aiida_lupine.records.tasks import ElasticTask
 from aiida_lupine.workchains.protocols import load_protocol
 from aiida_lupine.worker.elastic import elastic
-from aiida_lupine.worker.protocol import ElasticTask
 from aiida_lupine.worker.reference import matcalc_elastic
 
-CELLS = {e: Frame.from_atoms(cubic_cell(e, target["lattice"])) for e, target in read_targets().items()}
+CELLS = {e: Frame.from_atoms(cubic_cell(e, target.lattice)) for e, target in read_targets().items()}
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def metals(compute):
 
 
 def constants(run, key="elastic_tensor"):
-    return cubic_constants(np.array(run.value[key]))
+    return cubic_constants(np.array(getattr(run.value, key)))
 
 
 @pytest.mark.parametrize("model", ["tensornet", "m3gnet"])
@@ -41,7 +41,7 @@ def test_every_constant_is_within_1_gpa_of_matcalcs(model, request, shared, meta
     assert len(runs) == 16
     for element, run in runs.items():
         assert constants(run) == pytest.approx([reference[element][key] for key in CONSTANTS], abs=1)
-        assert run.value["relaxed"]["lattice"][0][0] == pytest.approx(reference[element]["a"], rel=1e-3)
+        assert run.value.relaxed.lattice[0][0] == pytest.approx(reference[element]["a"], rel=1e-3)
         assert run.n_evaluations <= 13
 
 

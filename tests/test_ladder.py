@@ -13,8 +13,8 @@ from registry_entry import ROOT
 from aiida_lupine import launch
 from aiida_lupine.queries.screen import load_surrogate
 from aiida_lupine.queries.workflows import audit_workflow, workflow_results
+from aiida_lupine.records.files import json_schema
 from aiida_lupine.reports import write_report
-from aiida_lupine.reports.schemas import json_schema
 from aiida_lupine.reports.verify import verify
 from aiida_lupine.workchains.elastic import ElasticWorkChain
 from aiida_lupine.workchains.screen import ScreenWorkChain
@@ -67,7 +67,7 @@ def test_the_shortlist_says_how_far_each_climbed_and_why(screen, tmp_path):
     assert top["pugh_ratio"] == pytest.approx(top["g_vrh"] / top["k_vrh"])
     write_report(result, tmp_path)
     assert "not asked for: ordering" in (tmp_path / "report.html").read_text()
-    assert not any(audit_workflow(screen[1], result).values())
+    assert not any(audit_workflow(screen[1], result).faults.values())
     assert verify(result) == []
 
 
@@ -115,7 +115,7 @@ def test_refining_learns_the_missing_region_and_leaves_the_old_screen_whole(scre
     assert after < before / 10
     assert workflow_results(uuid) == old
     jsonschema.validate(refined, json_schema("screen"))
-    assert not any(audit_workflow(refined["provenance"]["workflow_uuid"], refined).values())
+    assert not any(audit_workflow(refined["provenance"]["workflow_uuid"], refined).faults.values())
 
 
 def test_a_query_lists_what_rests_on_a_superseded_fit(screen, refined, cli):

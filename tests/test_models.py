@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aiida_lupine.errors import InputError, ModelUnavailableError
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials import load_calculator, matgl_path, names
-from aiida_lupine.potentials.frames import Frame
 from aiida_lupine.potentials.loading import load_own_calculator, load_potential, weights_sha256
 from aiida_lupine.potentials.probe import disagreement, probe_frames
 

@@ -26,9 +26,9 @@ def ising(coupling, sweeps):
 @pytest.mark.parametrize(("coupling", "kind", "wave"), [(10, "ordering", 1), (-10, "phase separation", 1 / 6)])
 def test_the_bcc_ising_transition(coupling, kind, wave):
     found = ising(coupling, 100)
-    assert found["ordering_temperature"] * kB * 1e3 / abs(coupling) == pytest.approx(6.35, rel=0.05)
-    assert (found["ordering_kind"], found["ordering_wave"]) == (kind, pytest.approx([wave, 0, 0]))
-    coldest, *_, hottest = found["short_range_order"]["warren_cowley"]["Mo-Ta"]
+    assert found.ordering_temperature * kB * 1e3 / abs(coupling) == pytest.approx(6.35, rel=0.05)
+    assert (found.ordering_kind, found.ordering_wave) == (kind, pytest.approx([wave, 0, 0]))
+    coldest, *_, hottest = found.short_range_order.warren_cowley["Mo-Ta"]
     assert -np.sign(coupling) * coldest > 0.5
     assert abs(hottest) < 0.1
 
@@ -38,7 +38,7 @@ def test_the_bcc_ising_transition(coupling, kind, wave):
 )
 def test_a_transition_out_of_range_has_a_reason(coupling, reason):
     found = ising(coupling, 40)
-    assert (found["ordering_temperature"], found["ordering_reason"]) == (None, reason)
+    assert (found.ordering_temperature, found.ordering_reason) == (None, reason)
 
 
 def test_b2_is_the_ordered_phase_of_a_first_neighbour_attraction():

@@ -23,7 +23,7 @@ def read(tmp_path_factory):
 
 def test_shipped_targets_are_the_reference_ones(shared):
     assert read_targets() == read_targets(shared / "data" / "targets_0K.json")
-    assert [e for e, target in read_targets().items() if target["lattice"] == "bcc"] == "Cr Fe Mo Nb Ta V W".split()  # noqa: SIM905
+    assert [e for e, target in read_targets().items() if target.lattice == "bcc"] == "Cr Fe Mo Nb Ta V W".split()  # noqa: SIM905
 
 
 @given(
@@ -37,7 +37,7 @@ def test_a_table_reads_the_same_however_it_is_saved(read, separator, ending, cas
     typed = str(value).replace(".", ",") if separator == ";" else str(value)
     rows = [["Element", "C11(GPa)", "C12", "C44"], ["Cu", typed, "120", "75"], ["Mo", "470", "160", "105"]]
     targets = read(top + case(ending.join(separator.join(row) for row in rows) + ending))
-    assert {e: (t["pbe"], t["lattice"]) for e, t in targets.items()} == {
+    assert {e: (t.pbe, t.lattice) for e, t in targets.items()} == {
         "Cu": ([value, 120, 75], "fcc"),
         "Mo": ([470, 160, 105], "bcc"),
     }
@@ -46,7 +46,7 @@ def test_a_table_reads_the_same_however_it_is_saved(read, separator, ending, cas
 def test_json_may_have_named_constants_and_further_keys(read):
     entry = {"TPBE_0K": {"C11": 100, "C12": 90, "C44": 40}, "r2scan_shift_ratio": 1.1, "space_group": 229, "note": []}
     target = read(json.dumps({"elements": {"ti": entry}}))["Ti"]
-    assert (target["lattice"], target["r2scan"]) == ("bcc", pytest.approx([110, 99, 44]))
+    assert (target.lattice, target.r2scan) == ("bcc", pytest.approx([110, 99, 44]))
 
 
 @pytest.mark.parametrize(

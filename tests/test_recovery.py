@@ -53,14 +53,14 @@ def sizes(jobs):
 
 @pytest.fixture(scope="module")
 def undisturbed(emt_potential, compute):
-    from aiida_lupine.potentials.frames import Frame
+    from aiida_lupine.geometry.frames import Frame
+    from aiida_lupine.records.tasks import ElasticTask
     from aiida_lupine.workchains.protocols import load_protocol
     from aiida_lupine.worker.elastic import elastic
-    from aiida_lupine.worker.protocol import ElasticTask
 
     task = ElasticTask(**load_protocol("elastic", "default")["task"])
     runs = compute(emt_potential, {m: elastic(Frame.from_atoms(bulk(m)), task, emt_potential) for m in METALS})
-    return pytest.approx([runs[metal].value["g_vrh"] for metal in METALS], abs=0.05)
+    return pytest.approx([runs[metal].value.g_vrh for metal in METALS], abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def undisturbed(emt_potential, compute):
 def test_only_the_damaged_case_is_computed_again(campaign, generate_code, undisturbed, tmp_path, damage):
     result, jobs = campaign(generate_code(after=f"if mkdir {tmp_path}/once; then {damage}; fi"))
     assert (shear_moduli(result), sizes(jobs)) == (undisturbed, [4, 1])
-    assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).values())
+    assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).faults.values())
 
 
 def test_a_case_that_crashes_the_worker_is_cornered(campaign, generate_code):

@@ -9,8 +9,8 @@ from ase.optimize import BFGS
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.ase_bridge import CalculatorPotential, PotentialCalculator
-from aiida_lupine.potentials.frames import Frame
 from aiida_lupine.worker.relax import Curvature, relax
 
 

@@ -23,7 +23,7 @@ from aiida_lupine.errors import InputError
 from aiida_lupine.queries.screen import load_surrogate
 from aiida_lupine.queries.workflows import audit_workflow, workflow_results
 from aiida_lupine.readers.labels import parse_labels
-from aiida_lupine.reports.schemas import json_schema
+from aiida_lupine.records.files import json_schema
 from aiida_lupine.workchains.screen import ScreenWorkChain
 
 FILE = "alloy_screen_results.json"
@@ -140,7 +140,7 @@ def test_a_users_labels_are_fitted_or_refused(small_screen, refuses, emt, tmp_pa
     assert {"user_labels", "extrapolated_corners"} <= set(result["caveat_flags"])
     best = result["candidates"][0]
     assert best["drive"] == pytest.approx(best["relaxed_drive"], abs=2)
-    assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).values())
+    assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).faults.values())
     command = ("screen", "--out", tmp_path, "--model", emt, "--labels")
     refuses("rank-deficient", *command, write(4.06), "--cutoffs", "6.6,3.2")
     refuses("lattice constants from", *command, write(3.95, 4.06))
@@ -183,7 +183,7 @@ def test_the_audit_fails_when_sigma_is_calibrated_on_the_training_cells(small_sc
     monkeypatch.setattr(alloy_fits, "calibrate_sigma", lambda fit, _: calibrate(fit, fit.creator.inputs.labels))
     uuid = small_screen("Ag,Au,Pd", overrides={"ladder": {"candidates": 0}})["provenance"]["workflow_uuid"]
     monkeypatch.undo()
-    assert [name for name, faults in audit_workflow(uuid).items() if faults] == [
+    assert [name for name, faults in audit_workflow(uuid).faults.items() if faults] == [
         "no fit descends from the cells that judge it"
     ]
 

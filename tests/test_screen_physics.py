@@ -76,7 +76,7 @@ def test_a_bcc_screen_knows_its_competitors_and_predicts_its_ladder(screen):
     assert all(abs(row["relaxed_drive"] - row["drive"]) < 3 * row["sigma"] for row in relaxed)
     top = min(relaxed, key=lambda row: row["relaxed_drive"])
     assert (top["rungs"], top["stable"]) == (["relaxation", "ordered_hull", "elastic"], True)
-    assert not any(audit_workflow(screen["provenance"]["workflow_uuid"], screen).values())
+    assert not any(audit_workflow(screen["provenance"]["workflow_uuid"], screen).faults.values())
 
 
 def test_mota_orders_far_above_mow_and_zr_does_not_mix(screen, cli):
@@ -106,7 +106,7 @@ def test_dft_labels_with_no_pure_cells(small_screen, dft_cells):
     assert (result["labels"], result["system"]["elements"]) == ("user", ["Mo", "Ta"])
     assert {"user_labels", "extrapolated_corners"} <= set(result["caveat_flags"])
     assert result["candidates"][0]["drive"] == pytest.approx(-120, abs=20)  # A parabola through the DFT energies.
-    assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).values())
+    assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).faults.values())
 
     # The cells on Ta's lattice hold at most half Mo, so the Mo corner is far outside them, and sigma must say so.
     half = load_surrogate(small_screen(labels=dft_cells(3.3), overrides=overrides)["provenance"]["workflow_uuid"])

@@ -18,8 +18,8 @@ from registry_entry import ROOT
 from scipy.spatial.transform import Rotation
 
 from aiida_lupine.errors import InputError
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials import load_calculator
-from aiida_lupine.potentials.frames import Frame
 from aiida_lupine.potentials.loading import load_own_calculator, load_potential
 from aiida_lupine.potentials.names import resolve_model
 from aiida_lupine.potentials.probe import disagreement, probe_frames

@@ -85,7 +85,7 @@ def assert_kept_and_continued(node, undisturbed):
     assert moduli(node) == undisturbed
     assert len(first.outputs.results) >= 3
     assert [len(job.inputs.structures.task_0) for job in later] == [len(CRYSTALS) - len(first.outputs.results)]
-    assert not any(audit_workflow(node).values())
+    assert not any(audit_workflow(node).faults.values())
     return first
 
 
