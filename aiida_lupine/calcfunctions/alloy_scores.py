@@ -18,7 +18,7 @@ def score_compositions(compositions: orm.List, temperature: orm.Float, **fit: or
     """Each composition's drive, sigma and their terms, at a temperature in K."""
     surrogate = surrogate_of(fit)
     x = np.reshape(
-        [parse_composition(each, surrogate.elements) for each in compositions], (-1, len(surrogate.elements))
+        [parse_composition(each, surrogate.elements) for each in compositions.get_list()], (-1, len(surrogate.elements))
     )
     return as_node(Scores(temperature=temperature.value, rows=surrogate.rows(x, temperature.value)))
 

@@ -27,7 +27,7 @@ def collect_predictions(failures: orm.List, **groups: Any) -> orm.Dict:
 
     An element with a failed case is left out of every arm, so that all arms cover the same elements.
     """
-    models, failed = groups.pop("models"), [FailedCase.from_dict(each) for each in failures]
+    models, failed = groups.pop("models"), [FailedCase.from_dict(each) for each in failures.get_list()]
     elements = sorted(set(groups["supercell"]) - {each.element for each in failed})
     results = {group: as_records(ElasticResult, cases) for group, cases in groups.items()}
 

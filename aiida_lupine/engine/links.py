@@ -5,17 +5,19 @@ the database: 12 ms a link at first, and more with every link. A node that is no
 process's labels are a dictionary's keys, so neither check can fail. The stored graph is the same.
 """
 
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from aiida import engine, orm
-from aiida.common import LinkType, validate_link_label
+from aiida.common import LinkType, ModificationNotAllowed, validate_link_label
 from aiida.common.lang import type_check
 from aiida.manage import get_manager
 from aiida.orm.utils.links import LinkTriple
 
 from aiida_lupine.engine import overrides
+from aiida_lupine.engine.bulk import Link, store_links, store_together
 
 _OPEN_BLOCKS = "aiida_lupine.cheap_commits"
 
@@ -48,26 +50,47 @@ def _create_record(process: Any) -> Any:
 
 def _link_inputs(process: Any) -> None:
     link_type = LinkType.INPUT_CALC if isinstance(process.node, orm.CalculationNode) else LinkType.INPUT_WORK
-    for label, source in process._flat_inputs().items():
-        if source is not None:
-            validate_link_label(label)
-            type_check(source, orm.Data)
-            process.node.base.links.incoming_cache.append(LinkTriple(source, link_type, label))
+    sources = {label: source for label, source in process._flat_inputs().items() if source is not None}
+    for label, source in sources.items():
+        validate_link_label(label)
+        type_check(source, orm.Data)
+        process.node.base.links.incoming_cache.append(LinkTriple(source, link_type, label))
+    if process.metadata.store_provenance:
+        store_together(source for source in sources.values() if not source.base.links.incoming_cache)
+        process.node.backend_entity.store = functools.partial(_store_process_node, process.node)
+
+
+def _store_process_node(node: orm.ProcessNode, links: list[LinkTriple], clean: bool = True) -> None:
+    """In place of the backend's `store`, once. That takes a savepoint for each link."""
+    del node.backend_entity.store
+    with node.backend.transaction():
+        node.backend_entity.store(clean=clean)
+        store_links([Link(source, node, kind, label) for source, kind, label in links])
 
 
 @cheap_commits()
 def _link_outputs(process: Any) -> None:
-    new = {label: node for label, node in process._flat_outputs().items() if not node.is_stored}
-    if new and process.metadata.store_provenance and isinstance(process.node, orm.CalculationNode):
-        # A daemon worker that died may have stored some of them already.
-        linked = set(process.node.base.links.get_outgoing(link_type=LinkType.CREATE).all_link_labels())
-        for label, output in new.items():
-            if label not in linked and not output.is_stored:
-                validate_link_label(label)
-                output.base.links.incoming_cache.append(LinkTriple(process.node, LinkType.CREATE, label))
-                output.store()
-    if process.outputs:
-        engine.Process.update_outputs(process)
+    if not (process.outputs and process.metadata.store_provenance):
+        return
+    node, outputs = process.node, process._flat_outputs()
+    # A step adds to the outputs of earlier ones, and a daemon worker that died may have stored some already.
+    query = orm.QueryBuilder().append(orm.Node, filters={"id": node.pk}, tag="process")
+    query.append(orm.Data, with_incoming="process", edge_project="label")
+    new = {label: outputs[label] for label in outputs.keys() - set(query.all(flat=True))}
+    creates = isinstance(node, orm.CalculationNode)
+    is_distinct = len(set(map(id, new.values()))) == len(new)
+    if not all(isinstance(each, orm.Data) and each.is_stored != creates for each in new.values()) or (
+        creates and not is_distinct
+    ):
+        engine.Process.update_outputs(process)  # It knows what to say.
+        return
+    if new and node.is_sealed:
+        raise ModificationNotAllowed("Cannot add a link from a sealed node")
+    for label in new:
+        validate_link_label(label)
+    kind = LinkType.CREATE if creates else LinkType.RETURN
+    labels = [label for label in outputs if label in new]
+    store_together((new[label] for label in labels), [Link(node, new[label], kind, label) for label in labels])
 
 
 class QuickLinks(engine.Process):

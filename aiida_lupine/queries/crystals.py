@@ -18,7 +18,7 @@ from aiida_lupine.records.tasks import ElasticTask
 def _sources(inputs: Mapping[str, Any]) -> list[records.Source]:
     """Another workflow may give only `structures`."""
     if "sources" in inputs:
-        return [records.Source.from_dict(each) for each in inputs["sources"]]
+        return [records.Source.from_dict(each) for each in inputs["sources"].get_list()]
     structures = sorted(inputs["structures"].items())
     return [records.Source(label=label, source=label, formula=node.get_formula()) for label, node in structures]
 

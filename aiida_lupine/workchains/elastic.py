@@ -107,7 +107,7 @@ class ElasticWorkChain(CrystalsWorkChain):
     def summarise(self) -> ExitCode | None:
         results, reasons = self.gather()["crystals"]
         if "sources" in self.inputs:
-            sources = [Source.from_dict(each) for each in self.inputs.sources]
+            sources = [Source.from_dict(each) for each in self.inputs.sources.get_list()]
             reasons |= {source.label: source.refused for source in sources if source.refused}
             names = {source.label: source.name[:255] for source in sources if source.name}
         else:
