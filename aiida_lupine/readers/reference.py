@@ -1,6 +1,5 @@
 """A reference set: crystals with their DFT bulk and shear moduli (GPa)."""
 
-import gzip
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,7 +26,7 @@ class Reference(NamedTuple):
 def read_reference(path: str | Path | None = None) -> list[Reference]:
     """From JSON (also gzipped) with each structure in place, or from a table that names structure files."""
     path = Path(path or SHIPPED_REFERENCE)
-    content = _unzipped(path) if path.suffix.lower() == ".gz" else text.read_text(path)
+    content = text.read_text(path)
     entries = (
         _json_entries(content, path)
         if text.is_json(content)
@@ -44,17 +43,6 @@ def read_reference(path: str | Path | None = None) -> list[Reference]:
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
     return references
-
-
-def _unzipped(path: Path) -> str:
-    try:
-        with gzip.open(path, "rt", encoding="utf-8-sig") as file:
-            content = file.read(text.MOST_BYTES + 1)
-    except (OSError, EOFError, UnicodeDecodeError) as error:
-        raise InputError(f"cannot read {path}: {error}") from None
-    if len(content) > text.MOST_BYTES:
-        raise InputError(f"{path} unpacks to more than the limit of {text.MOST_BYTES // 10**6} MB")
-    return content
 
 
 def _json_entries(content: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:

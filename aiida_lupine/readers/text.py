@@ -1,6 +1,7 @@
 """Reading a file, JSON and tables, with errors that name the place."""
 
 import csv
+import io
 import json
 import math
 import re
@@ -11,17 +12,12 @@ from typing import Any
 from ase.data import atomic_numbers
 
 from aiida_lupine.errors import InputError
-
-MOST_BYTES = 500_000_000
+from aiida_lupine.readers.files import read_bytes
 
 
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MOST_BYTES // 10**6} MB")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding="utf-8-sig").read()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
