@@ -286,3 +286,38 @@ def test_a_new_field_and_new_revisions_break_nothing_stored(cli, shell, calibrat
     assert now["uuid"] != then["uuid"]
     assert (now["k_gap"], "k_gap" in then) == (pytest.approx(0, abs=1e-6), False)
     assert now["calibrated"] == then["calibrated"]
+
+
+def triple_k(calibration):
+    calibration["coefficients"][0][0] += np.log(3)
+
+
+def turn_round(calibration):
+    calibration["ninety_percent"][1] *= -1
+
+
+@pytest.mark.parametrize("edit", [triple_k, turn_round])
+@pytest.mark.parametrize("has_volumes", [True, False])
+def test_an_edited_calibration_is_refused(calibration, cli, refuses, files, tmp_path, edit, has_volumes):
+    content, path = json.loads(calibration[1].read_text()), tmp_path / "edited.json"
+    for row in () if has_volumes else content["validation"]["rows"]:
+        del row["volume"]
+    path.write_text(json.dumps(content))
+    cli("verify", path)
+    edit(content["calibration"])
+    path.write_text(json.dumps(content))
+    cli("verify", path, status=1)
+    cli("audit", path, status=1)
+    refuses("was edited", "elastic", *files(Cu=bulk("Cu")), "--calibration", path)
+
+
+def test_a_model_with_no_checksum_gets_no_calibration(calibration, refuses, files, reference, tmp_path):
+    grace = ["--model", "GRACE-OMat24-2L-small"]
+    refuses("no checksum", "elastic", *files(Cu=bulk("Cu")), "--calibration", calibration[1], *grace)
+    refuses("no checksum", "calibrate", "--out", tmp_path, "--reference", reference, *grace)
+
+
+def test_a_calibration_finds_its_weights_in_the_profile(calibration, cli, files, monkeypatch):
+    monkeypatch.setenv("AIIDA_LUPINE_MODEL_PATH", "")
+    (entry,) = json.loads(cli("elastic", *files(Pd=bulk("Pd")), "--calibration", calibration[1], "--json").stdout)
+    assert entry["calibrated"]["k_vrh"] > 0

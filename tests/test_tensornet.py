@@ -20,10 +20,11 @@ from scipy.spatial.transform import Rotation
 from aiida_lupine.errors import InputError
 from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials import load_calculator
+from aiida_lupine.potentials.fused import cache
 from aiida_lupine.potentials.loading import load_own_calculator, load_potential
 from aiida_lupine.potentials.names import resolve_model
 from aiida_lupine.potentials.probe import disagreement, probe_frames
-from aiida_lupine.potentials.tensornet import cache, export
+from aiida_lupine.potentials.tensornet import export, loading
 
 LOAD = """
 import sys
@@ -123,7 +124,7 @@ def test_a_disagreement_takes_matgls_path_and_says_so(generate_checkpoint, monke
 def test_a_damaged_cache_file_is_made_again(generate_checkpoint):
     spec = resolve_model(str(generate_checkpoint("TensorNet", units=16)))
     expected = load_potential(spec).evaluate([dimer(1.0)])
-    path = cache.cache_folder() / f"{cache._key(spec)}.npz"
+    path = cache.arrays_file(loading.cache_identity(spec))
     arrays = dict(np.load(path))
     for damage in (lambda: path.write_bytes(b"PK\3\4"), lambda: np.savez(path, **arrays | {"scale": 9.0})):
         damage()

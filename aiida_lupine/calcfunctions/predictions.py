@@ -22,7 +22,7 @@ def build_cubic_cells(lattices: orm.Dict) -> dict[str, orm.StructureData]:
 
 
 @calcfunction(revision=1)
-def collect_predictions(failures: orm.List, **groups: Any) -> orm.Dict:
+def collect_predictions(failures: orm.List, failed_models: orm.Dict | None = None, **groups: Any) -> orm.Dict:
     """One table from the cases `supercell.<element>` and `model_<n>.<element>`, and the nodes `models.model_<n>`.
 
     An element with a failed case is left out of every arm, so that all arms cover the same elements.
@@ -39,7 +39,15 @@ def collect_predictions(failures: orm.List, **groups: Any) -> orm.Dict:
         for group in (f"model_{n}" for n in range(len(models)))
     ]
     table = {RAW: members[0].rows, SUPERCELL: rows("supercell")}
-    return as_node(Predictions(model=members[0].name, rows=table, members=members, failures=failed))
+    return as_node(
+        Predictions(
+            model=members[0].name,
+            rows=table,
+            members=members,
+            failures=failed,
+            failed_models={} if failed_models is None else failed_models.get_dict(),
+        )
+    )
 
 
 @calcfunction(revision=1)

@@ -51,7 +51,7 @@ def validate(
         pairs = usable(crystals, fold)
         for (crystal, reference), found in zip(pairs, assess(fits[name], [each for each, _ in pairs]), strict=True):
             moduli = {"raw": BulkAndShear.of(crystal), "reference": BulkAndShear.of(reference)}
-            rows.append(ValidationRow.of(reference, found, fold=name, **moduli))
+            rows.append(ValidationRow.of(reference, found, fold=name, volume=crystal.volume, **moduli))
     accuracy = accuracies(rows)
     bulk, shear = accuracy.k_vrh, accuracy.g_vrh
     return Validation(

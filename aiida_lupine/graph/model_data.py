@@ -1,5 +1,6 @@
 """A model as a node."""
 
+import logging
 from functools import cached_property
 from os import PathLike, fspath
 
@@ -7,6 +8,8 @@ from aiida import orm
 
 from aiida_lupine.potentials.names import resolve_model
 from aiida_lupine.records.models import ModelSpec
+
+LOGGER = logging.getLogger("aiida_lupine")
 
 
 class ModelData(orm.FolderData):
@@ -18,14 +21,33 @@ class ModelData(orm.FolderData):
         if isinstance(model, ModelData):
             return model
         spec = model if isinstance(model, ModelSpec) else resolve_model(fspath(model))
-        filters = {"label": spec.name, "attributes.fingerprint": spec.fingerprint}
-        node = orm.QueryBuilder().append(cls, filters=filters).first(flat=True)
+        query = orm.QueryBuilder().append(cls, filters={"label": spec.name}, tag="model").order_by({"model": "ctime"})
+        namesakes = query.all(flat=True)
+        node = next(
+            (
+                each
+                for each in reversed(namesakes)
+                if each.spec.fingerprint == spec.fingerprint and spec.revision in (None, each.spec.revision)
+            ),
+            None,
+        )
         if node is None:
+            if namesakes and namesakes[-1].spec.fingerprint != spec.fingerprint:
+                LOGGER.warning(
+                    f"{spec.name} has other weights than it had in this profile on {namesakes[-1].ctime:%Y-%m-%d} "
+                    f"(node {namesakes[-1].pk}). Results and calibrations of those are kept, and are not reused."
+                )
             node = cls(label=spec.name)
             node.base.attributes.set_many(spec.to_dict() | {"folder": None})
             for file in spec.files:
                 node.put_object_from_file(f"{spec.folder}/{file}", file)
         return node
+
+    @classmethod
+    def with_weights(cls, sha256: str | None, name: str) -> "ModelData | None":
+        """A stored model with these weights, of that name if there is one."""
+        stored = orm.QueryBuilder().append(cls, filters={"attributes.sha256": str(sha256)}).all(flat=True)
+        return min(stored, key=lambda node: node.label != name, default=None)
 
     @cached_property
     def spec(self) -> ModelSpec:

@@ -29,7 +29,7 @@ EVALUATORS = (
     Evaluator(
         name="tensornet-fused",
         serves=lambda spec, device: (spec.provider, spec.architecture, device) == ("matgl", "TensorNet", "cpu"),
-        loader="aiida_lupine.potentials.tensornet.cache:load_fast",
+        loader="aiida_lupine.potentials.tensornet.loading:load_fused",
         uses_makers_package=False,
         startup_seconds=1.0,
         seconds_per_atom=1e-4,

@@ -77,9 +77,12 @@ def _load_chgnet(device: str) -> CalculatorPotential:
 def _load_from_matcalc(name: str, device: str) -> CalculatorPotential:
     from matcalc.utils import MODEL_REGISTRY, PESCalculator
 
-    takes_device = MODEL_REGISTRY[name]["provider"] not in ("grace", "deepmd")
+    provider = MODEL_REGISTRY[name]["provider"]
+    options = {} if provider in ("grace", "deepmd") else {"device": device}
+    if provider == "mace_mp":
+        options["default_dtype"] = "float64"  # Its makers' advice for relaxations.
     try:
-        calculator = PESCalculator.load_universal(name, **({"device": device} if takes_device else {}))
+        calculator = PESCalculator.load_universal(name, **options)
     except ImportError as error:
         raise InputError(f"model {name} cannot be loaded. {error}") from None
     cutoff = getattr(calculator, "cutoff", None) or getattr(calculator, "r_max", None)

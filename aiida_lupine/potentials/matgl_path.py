@@ -1,6 +1,6 @@
 """matgl's own forward pass, on many frames at once."""
 
-import warnings
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import matgl.models
 import numpy as np
 import torch
+from ase.build import bulk
 from ase.data import atomic_numbers
 from ase.units import GPa
 from matgl.apps.pes import Potential as MatglModule
@@ -19,7 +20,7 @@ from aiida_lupine.errors import InputError
 from aiida_lupine.geometry.frames import Frame, Pairs
 from aiida_lupine.potentials.ase_bridge import CalculatorPotential
 from aiida_lupine.potentials.base import Evaluation, Potential, UnsupportedError, bounded_groups
-from aiida_lupine.potentials.names import incompatible_checkpoint
+from aiida_lupine.potentials.names import has_retrained_weights, incompatible_checkpoint
 from aiida_lupine.potentials.probe import disagreement, probe_frames
 from aiida_lupine.records.models import ModelSpec
 
@@ -27,25 +28,58 @@ from aiida_lupine.records.models import ModelSpec
 _PAIRS_PER_PASS = {"cpu": 1_500, "cuda": 30_000}
 
 
+def _is_stale(kind: type, description: dict[str, Any]) -> bool:
+    return description.get("@model_version", 0) < getattr(kind, "__version__", 0)
+
+
+def _build(folder: Path, name: str) -> tuple[Any, bool]:
+    """The checkpoint's module, and whether its version marks are older than matgl's.
+
+    This is `Potential.load`, which would call any class that the file names, and would choose Warp's layers.
+    """
+    arguments = torch.load(folder / "model.pt", map_location="cpu", weights_only=True)
+    described = arguments["model"]
+    kind = getattr(matgl.models, str(described.get("@class")), None)
+    if str(described.get("@module")).split(".")[:2] != ["matgl", "models"] or not isinstance(kind, type):
+        raise InputError(f"model {name} names {described.get('@module')}.{described.get('@class')}, not a matgl model")
+    plain = {"use_warp": False} if issubclass(kind, matgl.models.TensorNet) else {}
+    known = {key: value for key, value in arguments.items() if key not in ("@class", "@module", "@model_version")}
+    module = MatglModule(**known | {"model": kind(**described["init_args"] | plain)})
+
+    state = torch.load(folder / "state.pt", map_location="cpu", weights_only=True)
+    for part in ("weight", "bias"):  # Warp's embedding saves three projections as one.
+        if (joined := state.pop(f"model.tensor_embedding.distance_proj.{part}", None)) is not None:
+            state |= {
+                f"model.tensor_embedding.distance_proj{n}.{part}": each for n, each in enumerate(joined.chunk(3), 1)
+            }
+    missing = set(module.load_state_dict(state, strict=False).missing_keys) & set(dict(module.named_parameters()))
+    if missing:
+        raise InputError(f"model {name} lacks weights that this matgl needs, such as {min(missing)}")
+    outer = json.loads((folder / "model.json").read_bytes())
+    return module, _is_stale(MatglModule, outer) or _is_stale(kind, described) or _is_stale(
+        kind, outer["kwargs"]["model"]
+    )
+
+
+def _is_right_for_compounds(module: Any) -> bool:
+    """Whether MgO is near rest at its lattice constant, and stiff. Weights for the old convention are far off."""
+    rock_salt = Frame.from_atoms(bulk("MgO", "rocksalt", 4.25, cubic=True))
+    stretched = rock_salt.moved(rock_salt.lattice @ np.diag([1.01, 1, 1]))
+    at_rest, pulled = (each.stress[0, 0] / GPa for each in own_calculator(module).evaluate([rock_salt, stretched]))
+    return abs(at_rest) < 8 and 100 < (pulled - at_rest) / 0.01 < 500
+
+
 def load_module(folder: Path, name: str, device: str = "cpu") -> Any:
     """Load a checkpoint for inference."""
-    # matgl calls whatever class a checkpoint names, so only its own models are let through.
-    for value in torch.load(folder / "model.pt", map_location="cpu", weights_only=True).values():
-        if isinstance(value, dict) and "@class" in value:
-            named = getattr(matgl.models, str(value["@class"]), None)
-            if not str(value.get("@module")).startswith("matgl.models") or not isinstance(named, type):
-                raise InputError(f"model {name} names {value.get('@module')}.{value['@class']}, not a matgl model")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", message="Incompatible model version")
-        try:
-            module = MatglModule.load(folder)
-        except UserWarning:
-            raise incompatible_checkpoint(name) from None
+    module, is_stale = _build(folder, name)
     module.calc_forces = module.calc_stresses = True
     module.calc_hessian = module.debug_mode = False
     if module.calc_repuls:
         module.repuls.register_forward_pre_hook(_supply_repulsion_inputs)
-    return module.requires_grad_(False).eval().to(device)
+    module = module.requires_grad_(False).eval()
+    if is_stale and not (has_retrained_weights(name) and _is_right_for_compounds(module)):
+        raise incompatible_checkpoint(name)
+    return module.to(device)
 
 
 def _supply_repulsion_inputs(_: Any, arguments: tuple[Any, Any]) -> None:

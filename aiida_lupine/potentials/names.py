@@ -12,7 +12,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from aiida_lupine.errors import InputError, ModelUnavailableError
+from aiida_lupine.errors import InputError
+from aiida_lupine.potentials import hub
 from aiida_lupine.records.models import MATGL_FILES, ModelSpec
 
 LOGGER = logging.getLogger("aiida_lupine")
@@ -34,6 +35,9 @@ PACKAGED_WEIGHTS = {
 # Lets an old checkpoint be refused before a job starts. matgl itself has the last word, in the worker.
 LEAST_VERSIONS = {"Potential": 3, "TensorNet": 2, "M3GNet": 2}
 
+WITHOUT_CHECKSUM = ("tensorpotential", "deepmd-kit")
+"""Packages whose loaded weights are not torch's, so that not even the worker can identify them."""
+
 # The package behind each of matcalc's providers, as pip names it.
 _PACKAGES = {
     "mace_mp": "mace-torch",
@@ -46,11 +50,6 @@ _PACKAGES = {
     "deepmd": "deepmd-kit",
 }
 
-_WAYS_ON = (
-    f"Name a folder with the weights, put that folder in one on {MODEL_PATH_VARIABLE}, "
-    "or use `offline` for the models that need no download."
-)
-
 
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
@@ -62,6 +61,14 @@ def incompatible_checkpoint(name: str) -> InputError:
         f"model {name} was saved by an incompatible matgl version: it would load, and be wrong for every compound. "
         "Use a checkpoint saved for matgl 4.1 or later."
     )
+
+
+def has_retrained_weights(name: str) -> bool:
+    """The makers retrained the default models for today's matgl, but have published them with old version marks too.
+
+    So these are judged by how they behave, in the worker.
+    """
+    return name.partition("@")[0] in PREPRINT_MODELS
 
 
 def resolve_model(name: str) -> ModelSpec:
@@ -82,8 +89,9 @@ def resolve_model(name: str) -> ModelSpec:
             return _package_model(known, PACKAGED_WEIGHTS[known][0])
     if os.sep in name:
         raise InputError(f"{name} is not a model folder: there is no model.json in it")
-    if re.fullmatch(r"[\w.-]+-PES[\w.-]*", name):
-        return describe_checkpoint(_download(name), name)
+    if re.fullmatch(r"[\w.-]+-PES[\w.-]*(@\w+)?", name):
+        folder = hub.checkpoint_folder(*name.split("@"))
+        return ModelSpec.of(describe_checkpoint(folder, name), revision=folder.name)
     entry = _look_up_in_matcalc(name)
     if entry["provider"] == "matgl":
         return resolve_model(entry["path"])
@@ -110,15 +118,23 @@ def resolve_single(model: str | ModelSpec | None) -> ModelSpec:
     return resolve_models([PREPRINT_MODELS[0] if model is None else model])[0]
 
 
+def is_auto(models: object) -> bool:
+    return isinstance(models, str) and models.strip().lower() == "auto"
+
+
+def fallback_notice(cause: str) -> str:
+    return f"The preprint's models cannot be had ({cause}), so the offline ones run: {', '.join(OFFLINE_MODELS)}."
+
+
 def _expand(name: str) -> list[ModelSpec]:
     if name.strip().lower() == "offline":
         return resolve_models(OFFLINE_MODELS)
-    if name.strip().lower() != "auto":
+    if not is_auto(name):
         return [resolve_model(name)]
     try:
         return resolve_models(PREPRINT_MODELS)
-    except ModelUnavailableError:
-        LOGGER.warning(f"The preprint's models cannot be had, so the offline ones run: {', '.join(OFFLINE_MODELS)}.")
+    except InputError as error:
+        LOGGER.warning(fallback_notice(str(error).split(". ")[0]))
         return resolve_models(OFFLINE_MODELS)
 
 
@@ -132,7 +148,9 @@ def describe_checkpoint(folder: Path, name: str) -> ModelSpec:
         versions = {part["@class"]: int(part.get("@model_version", 0)) for part in (outer, inner)}
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"the model.json of {name} does not describe a matgl potential ({error!r})") from None
-    if any(version < LEAST_VERSIONS.get(kind, 0) for kind, version in versions.items()):
+    if not has_retrained_weights(name) and any(
+        version < LEAST_VERSIONS.get(kind, 0) for kind, version in versions.items()
+    ):
         raise incompatible_checkpoint(name)
     sha256 = file_sha256(folder / "state.pt")
     fingerprint = hashlib.sha256((sha256 + file_sha256(folder / "model.pt")).encode()).hexdigest()
@@ -181,23 +199,3 @@ def _look_up_in_matcalc(name: str) -> dict[str, str]:
             f"unknown model {name}: not a folder, not on {MODEL_PATH_VARIABLE} and not in matcalc's registry.{hint}"
         )
     return answer
-
-
-def _download(name: str) -> Path:
-    """The model's folder in matgl's own cache, fetched from the Hugging Face hub if it is not there."""
-    import huggingface_hub as hub
-
-    repository, cache = f"materialyze/{name}", Path.home() / ".cache" / "matgl"
-    files = [hub.try_to_load_from_cache(repository, file, cache_dir=cache) for file in MATGL_FILES]
-    if not all(isinstance(file, str) for file in files):
-        try:
-            # One short request first: a download retries for a long time where there is no network.
-            hub.get_hf_file_metadata(hub.hf_hub_url(repository, MATGL_FILES[-1]), timeout=5)
-            files = [hub.hf_hub_download(repository, file, cache_dir=cache) for file in MATGL_FILES]
-        except Exception as error:  # Which errors the client raises depends on its version's HTTP library.
-            status = getattr(getattr(error, "response", None), "status_code", None)
-            cause = f"HTTP {status}" if status else type(error).__name__
-            raise ModelUnavailableError(
-                f"the Hugging Face hub did not give model {name} ({cause}). {_WAYS_ON}"
-            ) from None
-    return Path(str(files[0])).parent

@@ -87,6 +87,7 @@ def benchmark_results(workflow: orm.WorkChainNode) -> records.BenchmarkFile:
             for element, node in sorted(inputs["targets"].items())
         },
         failed_cases=predictions.failures,
+        failed_models=predictions.failed_models,
         per_element=sorted(rows, key=lambda row: row.element),
         claims={},
         caveat_flags=[],

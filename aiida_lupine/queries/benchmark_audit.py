@@ -32,6 +32,7 @@ def check_rows(workflow: orm.WorkChainNode, result: BenchmarkFile) -> Iterator[s
 
 def check_complete(workflow: orm.WorkChainNode, result: BenchmarkFile) -> Iterator[str]:
     """Every element that was asked for is in every arm."""
+    yield from (f"{name} gave no result: {reason}" for name, reason in result.failed_models.items())
     present = {(row.arm, row.element) for row in result.per_element}
     for element in sorted(inputs_of(workflow)["targets"]):
         if lacking := [arm for arm in result.arms if (arm, element) not in present]:

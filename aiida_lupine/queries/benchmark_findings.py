@@ -46,6 +46,11 @@ def caveats(result: BenchmarkFile) -> dict[str, str]:
         [f"{failure.element} with {failure.model} ({failure.reason})" for failure in result.failed_cases],
         f"Every mean covers {len(scored)} of the {len(result.targets)} elements, since these cases failed: {{}}.",
     )
+    add(
+        "failed_models",
+        [f"{name} ({reason})" for name, reason in sorted(result.failed_models.items())],
+        "These models gave no result, and are not in the ensemble: {}.",
+    )
     if result.provenance.imported:
         found["imported_predictions"] = (
             "Predictions and runtimes were imported from a file; only the analysis ran here."

@@ -5,6 +5,7 @@ from typing import Any
 
 from aiida import orm
 
+from aiida_lupine.correction.soundness import factor_faults, interval_faults
 from aiida_lupine.graph.nodes import as_record
 from aiida_lupine.graph.revisions import revision_of
 from aiida_lupine.graph.walks import inputs_of
@@ -62,4 +63,14 @@ def check_accounted(workflow: orm.WorkChainNode, result: records.ElasticFile) ->
     return unaccounted(workflow, as_record(records.CampaignSummary, workflow.outputs.summary).rows)
 
 
-CHECKS = {"every structure has a result or a reason": check_accounted}
+def check_intervals(workflow: orm.WorkChainNode, result: records.ElasticFile) -> Iterator[str]:
+    if "calibration" in workflow.inputs:
+        yield from factor_faults(as_record(Calibration, workflow.inputs.calibration))
+    for entry in result.computed:
+        yield from interval_faults(entry.source, entry.calibrated) if entry.calibrated else ()
+
+
+CHECKS = {
+    "every structure has a result or a reason": check_accounted,
+    "every calibrated value is within its interval": check_intervals,
+}

@@ -82,6 +82,8 @@ class Predictions(ArmRows):
     model: str
     members: list[Member]
     failures: list[FailedCase]
+    failed_models: dict[str, str] = {}
+    """Why each model that gave nothing is not among the members."""
 
 
 class Alias(Record):
@@ -270,6 +272,8 @@ class BenchmarkFile(ResultFile):
     protocol: ElasticTask | None
     targets: dict[str, CitedTarget]
     failed_cases: list[FailedCase]
+    failed_models: dict[str, str] = {}
+    """Why each model that gave nothing is not in the ensemble."""
     per_element: list[BenchmarkRow]
     claims: dict[str, bool]
     caveat_flags: list[str]

@@ -118,6 +118,8 @@ class ValidationRow(Record):
     calibrated: Calibrated
     leverage: NonNegativeFloat
     uncertain: bool
+    volume: float | None = None
+    """A^3 per atom, relaxed. With it, the rows hold all that the final fit saw."""
 
 
 class Accuracy(Record):

@@ -18,6 +18,8 @@ class ModelIdentity(Record):
     name: str
     sha256: str | None
     """Of the weights; null where only the worker can see them."""
+    revision: str | None = None
+    """The makers' commit, for downloaded weights."""
 
 
 class ModelSpec(ModelIdentity):

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from aiida_lupine.correction.scoring import arm_cost, cost_ratios
+from aiida_lupine.correction.soundness import file_faults, interval_faults
 from aiida_lupine.correction.validation import accuracies
 from aiida_lupine.elasticity.moduli import moduli
 from aiida_lupine.readers.targets import read_targets
@@ -41,9 +42,16 @@ def verify(content: Any) -> list[str]:
             f"{claim.place} is {claim.stated}, but the rest of the file gives {claim.implied}"
             for claim in _claims(record)
             if not math.isclose(claim.stated, claim.implied, rel_tol=1e-4, abs_tol=claim.tolerance)
-        ]
+        ] + list(_unsound(record))
     except (KeyError, ValueError, ZeroDivisionError) as error:
         return [f"its parts do not fit together: {error!r}"]
+
+
+def _unsound(record: Record) -> Iterator[str]:
+    if isinstance(record, CalibrationFile):
+        yield from file_faults(record)
+    for entry in record.computed if isinstance(record, ElasticFile) else ():
+        yield from interval_faults(entry.source, entry.calibrated) if entry.calibrated else ()
 
 
 def _agree(place: str, stated: Record, implied: Record, tolerance: float = 1e-4) -> Iterator[Claim]:

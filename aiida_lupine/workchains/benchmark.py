@@ -1,11 +1,11 @@
 """The five-arm elastic benchmark."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from aiida import orm
-from aiida.engine import ExitCode, if_
+from aiida.engine import ExitCode, if_, while_
 
 from aiida_lupine.calcfunctions import operators, scores
 from aiida_lupine.calcfunctions.predictions import (
@@ -19,11 +19,11 @@ from aiida_lupine.correction.operators import LEAST_ELEMENTS
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.nodes import as_node, as_record
-from aiida_lupine.potentials.names import resolve_models
+from aiida_lupine.potentials.names import LOGGER, OFFLINE_MODELS, fallback_notice, is_auto, resolve_models
 from aiida_lupine.readers import text
 from aiida_lupine.readers.predictions import parse_predictions
 from aiida_lupine.readers.targets import read_targets
-from aiida_lupine.records.benchmark import ArmRows, FailedCase
+from aiida_lupine.records.benchmark import FailedCase, Predictions
 from aiida_lupine.records.models import ModelSpec
 from aiida_lupine.records.settings import AnalysisSettings, RepeatSettings
 from aiida_lupine.records.tasks import ElasticTask
@@ -35,6 +35,10 @@ def _too_few(elements: Collection[str]) -> str | None:
     if len(elements) >= LEAST_ELEMENTS:
         return None
     return f"leave-one-out needs at least {LEAST_ELEMENTS} elements, not {len(elements)}"
+
+
+def _numbered(items: Iterable[Any]) -> dict[str, Any]:
+    return {f"model_{n}": item for n, item in enumerate(items)}
 
 
 def _validate_inputs(inputs: Mapping[str, Any], _: Any) -> str | None:
@@ -55,6 +59,12 @@ class BenchmarkWorkChain(CaseWorkChain):
     def define(cls, spec: Any) -> None:
         super().define(spec)
         spec.input_namespace("models", valid_type=ModelData, required=False, help="`model_0` is the single model.")
+        spec.input_namespace(
+            "fallback_models",
+            valid_type=ModelData,
+            required=False,
+            help="Run instead if one of `models` gives nothing.",
+        )
         spec.input("predictions_file", valid_type=orm.SinglefileData, required=False, help="In place of `models`.")
         spec.input("lattices", valid_type=orm.Dict, help="`fcc` or `bcc`, by element.")
         spec.input_namespace("targets", valid_type=orm.Dict, help="One node per element, so that a fit can omit one.")
@@ -70,7 +80,9 @@ class BenchmarkWorkChain(CaseWorkChain):
         spec.input("repeatability", valid_type=orm.Dict, required=False, help="`elements` to repeat with `seeds`.")
         spec.inputs.validator = _validate_inputs
         spec.outline(
-            if_(cls.is_imported)(cls.read_file).else_(*cls.stage(cls.request_cases), cls.collect_cases),
+            if_(cls.is_imported)(cls.read_file).else_(
+                while_(cls.needs_cases)(*cls.stage(cls.request_cases), cls.collect_cases)
+            ),
             cls.analyse,
         )
         for name in ("predictions", "ensemble", "corrected", "scores", "intervals", "equivalence", "ledger", "classes"):
@@ -110,7 +122,9 @@ class BenchmarkWorkChain(CaseWorkChain):
         if predictions is None:
             specs = resolve_models(models)
             builder = cls.execution_builder(f"benchmark of {specs[0].name}", code, **execution)
-            builder.models = {f"model_{n}": ModelData.get(spec) for n, spec in enumerate(specs)}
+            builder.models = _numbered(map(ModelData.get, specs))
+            if is_auto(models) and specs != (offline := resolve_models(OFFLINE_MODELS)):
+                builder.fallback_models = _numbered(map(ModelData.get, offline))
         else:
             builder = cls.labelled_builder(f"benchmark of {Path(predictions).name}")
             builder.predictions_file = orm.SinglefileData(Path(predictions).resolve(), filename="predictions.json")
@@ -137,35 +151,60 @@ class BenchmarkWorkChain(CaseWorkChain):
             return {}
         return {f"seed_{seed}": seed for seed in as_record(RepeatSettings, self.inputs.repeatability).seeds}
 
+    @property
+    def models(self) -> dict[str, ModelData]:
+        """By the name of their group of cases, the single model first."""
+        given = self.inputs.fallback_models if self.ctx.get("fell_back") else self.inputs.models
+        return _numbered(given[f"model_{n}"] for n in range(len(given)))
+
+    def needs_cases(self) -> bool:
+        return "predictions" not in self.ctx
+
     def request_cases(self) -> ExitCode | None:
-        models, task = self.inputs.models, as_record(ElasticTask, self.inputs.task)
+        models, task = self.models, as_record(ElasticTask, self.inputs.task)
         cells = build_cubic_cells(self.inputs.lattices)
-        requests = {group: self.cases(cells, self.inputs.task, model) for group, model in sorted(models.items())}
-        requests["supercell"] = self.cases(cells, task.of(task, supercell=3), models.model_0)
+        requests = {group: self.cases(cells, self.inputs.task, model) for group, model in models.items()}
+        requests["supercell"] = self.cases(cells, task.of(task, supercell=3), models["model_0"])
         for group, seed in self.seeds.items():
             repeated = {
                 element: cells[element] for element in as_record(RepeatSettings, self.inputs.repeatability).elements
             }
-            requests[group] = self.cases(repeated, task.of(task, seed=seed), models.model_0)
+            requests[group] = self.cases(repeated, task.of(task, seed=seed), models["model_0"])
         return self.request("elastic constants", requests)
 
     def collect_cases(self) -> ExitCode | None:
-        gathered, models = self.gather(), self.inputs.models
+        gathered, models = self.gather(), self.models
+        useless = {group: min(gathered[group].reasons.values()) for group in models if not gathered[group].results}
+        if useless and self.inputs.get("fallback_models") and not self.ctx.get("fell_back"):
+            notice = fallback_notice(min(useless.values()))
+            self.report(notice)
+            LOGGER.warning(notice)
+            self.ctx.fell_back = True
+            return None
+        if "model_0" in useless:
+            return self.exit_codes.ERROR_CASES_FAILED.format(
+                reason=f"{models['model_0'].label} gave no result: {useless['model_0']}"
+            )
         failures = [
-            FailedCase(element=element, model=models.get(group, models.model_0).spec.name, case=group, reason=reason)
+            FailedCase(element=element, model=models.get(group, models["model_0"]).spec.name, case=group, reason=reason)
             for group, each in gathered.items()
+            if group not in useless
             for element, reason in each.reasons.items()
         ]
         complete = set(self.inputs.targets) - {failure.element for failure in failures}
         if _too_few(complete):
             return self.fail({f"{each.element} with {each.model} ({each.case})": each.reason for each in failures})
-        groups = {group: gathered[group].results for group in (*sorted(models), "supercell")}
+        members = [group for group in models if group not in useless]
+        groups = _numbered(gathered[group].results for group in members) | {"supercell": gathered["supercell"].results}
         repeats: dict[str, dict[str, orm.Dict]] = {}
         for group in self.seeds:
             for element in sorted(complete & set(gathered[group].results)):
                 repeats.setdefault(element, {})[group] = gathered[group].results[element]
         failed = orm.List([failure.to_dict() for failure in failures])
-        self.ctx.predictions = collect_predictions(failed, models=dict(models), **groups)
+        dropped = orm.Dict({models[group].label: reason for group, reason in useless.items()}) if useless else None
+        self.ctx.predictions = collect_predictions(
+            failed, dropped, models=_numbered(map(models.get, members)), **groups
+        )
         self.ctx.ensemble = ensemble_mean(self.ctx.predictions)
         creators = {job.pk: job for job in (node.creator for cases in groups.values() for node in cases.values())}
         self.ctx.jobs = {f"job_{n}": job.outputs.summary for n, job in enumerate(creators.values())}
@@ -178,7 +217,8 @@ class BenchmarkWorkChain(CaseWorkChain):
 
     def analyse(self) -> ExitCode | None:
         predictions, analysis = self.ctx.predictions, self.inputs.analysis
-        targets = {element: self.inputs.targets[element] for element in as_record(ArmRows, predictions).rows[RAW]}
+        predicted = as_record(Predictions, predictions)
+        targets = {element: self.inputs.targets[element] for element in predicted.rows[RAW]}
         corrected = operators.correct_leave_one_out(predictions, targets)
         scored = scores.score_arms(predictions, self.ctx.ensemble, corrected={"operators": corrected}, targets=targets)
         self.out_many(
@@ -193,6 +233,6 @@ class BenchmarkWorkChain(CaseWorkChain):
                 "classes": scores.error_by_class(scored),
             }
         )
-        if failed := sorted(set(self.inputs.targets) - set(targets)):
+        if failed := sorted(set(self.inputs.targets) - set(targets)) + sorted(predicted.failed_models):
             return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=", ".join(failed))
         return None

@@ -15,7 +15,7 @@ from aiida_lupine.errors import InputError
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.nodes import as_node, as_record, as_records
 from aiida_lupine.graph.structures import to_node
-from aiida_lupine.potentials.names import resolve_single
+from aiida_lupine.potentials.names import WITHOUT_CHECKSUM, resolve_single
 from aiida_lupine.readers.reference import read_reference
 from aiida_lupine.records.calibration import CrystalPredictions, Fold, ReferenceCrystal
 from aiida_lupine.records.models import ModelSpec
@@ -79,6 +79,8 @@ class CalibrationWorkChain(CrystalsWorkChain):
             )
 
         spec = resolve_single(model)
+        if spec.package in WITHOUT_CHECKSUM:
+            raise InputError(f"{spec.name} has no checksum of its weights, which a calibration must be tied to")
         inputs = {"model": ModelData.get(spec), "task": as_node(task)}
         builder = cls.execution_builder(f"calibration of {spec.name}", code, **execution)
         builder.update(inputs, structures={label: to_node(each.atoms) for label, each in chosen.items()})

@@ -8,7 +8,7 @@ from aiida import orm
 from aiida.engine import ExitCode
 
 from aiida_lupine.calcfunctions.crystals import summarise_crystals
-from aiida_lupine.correction.calibration import protocol_mismatch, weights_mismatch
+from aiida_lupine.correction.calibration import model_mismatch, protocol_mismatch
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.nodes import as_node, as_record
@@ -32,7 +32,7 @@ def _calibration_fault(inputs: Mapping[str, Any], _: Any = None) -> str | None:
     if "calibration" not in inputs or "model" not in inputs or "task" not in inputs:
         return None
     calibration, task = as_record(Calibration, inputs["calibration"]), as_record(ElasticTask, inputs["task"])
-    return weights_mismatch(calibration, inputs["model"].spec.sha256) or protocol_mismatch(calibration, task)
+    return model_mismatch(calibration, inputs["model"].spec) or protocol_mismatch(calibration, task)
 
 
 class CrystalsWorkChain(CaseWorkChain):

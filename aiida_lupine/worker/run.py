@@ -1,10 +1,11 @@
 """Compute one process's share of a job, saving each case as it ends."""
 
+import contextlib
 import platform
 import sys
 import time
 from collections.abc import Iterator
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from aiida_lupine.worker.cells import decorations, relax_structure
 from aiida_lupine.worker.elastic import elastic
 from aiida_lupine.worker.protocol import RESULT_FILES, WEIGHTS_FOLDER, Finished, Job, JobCase, Refused, Started
 
-_LIBRARIES = {"ase", "icet", "matcalc", "numba", "numpy", "spglib", "torch"}
+_LIBRARIES = {"ase", "e3nn", "icet", "matcalc", "numba", "numpy", "spglib", "torch"}
 
 
 def run_share(job: Job, folder: Path, share: int, shares: int, started_at: float) -> None:
@@ -59,7 +60,7 @@ def _records(
         model_sha256=sha256,
         evaluator=potential.path,
         evaluator_note=potential.note,
-        versions={"aiida-lupine": __version__, "python": platform.python_version(), **{p: version(p) for p in used}},
+        versions={"aiida-lupine": __version__, "python": platform.python_version(), **_versions(used)},
         processor=f"{platform.machine()} {job.device}",
         startup_seconds=time.time() - started_at,
     )
@@ -76,6 +77,15 @@ def _records(
                 n_evaluations=run.n_evaluations,
                 elapsed_seconds=time.time() - started_at,
             )
+
+
+def _versions(packages: set[str]) -> dict[str, str]:
+    """A fused evaluator needs no makers' package, so that may be absent."""
+    found = {}
+    for package in sorted(packages):
+        with contextlib.suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found
 
 
 def routine(case: JobCase, task: Task, potential: Potential) -> Routine[Values]:

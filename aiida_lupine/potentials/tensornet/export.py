@@ -74,7 +74,6 @@ def _check_supported(module: Any) -> None:
     for feature, is_used in {
         f"the activation {type(model.activation).__name__}": type(model.activation) is not torch.nn.SiLU,
         "an intensive readout": model.is_intensive,
-        "matgl's Warp layers": model._use_warp,
         "charges or moments": module.calc_charge or module.calc_magmom,
         "several sets of element references": module.element_refs and module.element_refs.property_offset.ndim > 1,
     }.items():
