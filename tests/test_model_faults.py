@@ -70,7 +70,7 @@ def test_a_default_model_is_judged_by_its_behaviour_not_its_mark(shared, tensorn
     assert load_calculator(DEFAULT).potential.path == "tensornet-fused"
 
     def old_convention(state):
-        state["model.tensor_embedding.emb2.weight"] = state["model.tensor_embedding.emb2.weight"].roll(64, dims=1)
+        state["model.tensor_embedding.emb2.weight"] = state["model.tensor_embedding.emb2.weight"].roll(128, dims=1)
 
     edit(folder / "state.pt", old_convention)
     with pytest.raises(InputError, match="wrong for every compound"):

@@ -18,8 +18,8 @@ from aiida_lupine.records.calibration import (
     ValidationRow,
 )
 
-# On the logarithmic scale. A fit without a tenth of the crystals differs from the final one by a few per cent.
-_LARGEST_SHIFT, _LARGEST_WIDTH_RATIO = 0.15, 2.0
+# Wide, since the volumes are guessed. Errors are on the logarithmic scale.
+_ERROR_MARGIN, _LEAST_COVERAGE = 0.15, 0.5
 
 
 def interval_faults(name: str, found: Calibrated) -> Iterator[str]:
@@ -43,8 +43,9 @@ def _crystal(row: ValidationRow) -> PredictedCrystal:
 
 
 def _compressed(found: Sequence[Calibrated | None]) -> Floats:
-    """By crystal and modulus: the value, and the two ends of its interval."""
-    return compress(np.array([[[c.k_vrh, *c.k_interval90], [c.g_vrh, *c.g_interval90]] for c in found if c]))
+    """The values, and the two ends of their intervals, each by crystal and modulus."""
+    listed = [[[c.k_vrh, *c.k_interval90], [c.g_vrh, *c.g_interval90]] for c in found if c]
+    return np.moveaxis(compress(np.array(listed)), 2, 0)
 
 
 def _is_refitted(calibration: Calibration, rows: Sequence[ValidationRow]) -> bool:
@@ -58,14 +59,13 @@ def _is_refitted(calibration: Calibration, rows: Sequence[ValidationRow]) -> boo
 
 
 def _is_near_its_validation(calibration: Calibration, rows: Sequence[ValidationRow]) -> bool:
-    """For rows with no volumes, from which the fit cannot be repeated."""
-    stated = _compressed([each.calibrated for each in assess(calibration, list(map(_crystal, rows)))])
-    expected = _compressed([row.calibrated for row in rows])
-    shifts = np.median(np.abs(stated - expected)[..., 0], axis=0)
-    ratios = np.median(np.diff(stated[..., 1:]), axis=0) / np.median(np.diff(expected[..., 1:]), axis=0)
-    return (
-        shifts.max() < _LARGEST_SHIFT and 1 / _LARGEST_WIDTH_RATIO < ratios.min() <= ratios.max() < _LARGEST_WIDTH_RATIO
-    )
+    """With no volumes the fit cannot be repeated, but it must do about as well on its crystals as the folds' did."""
+    truth = compress(moduli_of([row.reference for row in rows]))
+    value, low, high = _compressed([each.calibrated for each in assess(calibration, list(map(_crystal, rows)))])
+    validated = _compressed([row.calibrated for row in rows])[0]
+    error, validated_error = (np.median(np.abs(each - truth), axis=0) for each in (value, validated))
+    coverage = ((low <= truth) & (truth <= high)).mean(axis=0)
+    return (error < validated_error + _ERROR_MARGIN).all() and coverage.min() >= _LEAST_COVERAGE
 
 
 def file_faults(file: CalibrationFile) -> Iterator[str]:

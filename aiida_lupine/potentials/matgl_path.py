@@ -1,5 +1,6 @@
 """matgl's own forward pass, on many frames at once."""
 
+import copy
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -77,7 +78,7 @@ def load_module(folder: Path, name: str, device: str = "cpu") -> Any:
     if module.calc_repuls:
         module.repuls.register_forward_pre_hook(_supply_repulsion_inputs)
     module = module.requires_grad_(False).eval()
-    if is_stale and not (has_retrained_weights(name) and _is_right_for_compounds(module)):
+    if is_stale and not (has_retrained_weights(name) and _is_right_for_compounds(copy.deepcopy(module))):
         raise incompatible_checkpoint(name)
     return module.to(device)
 
