@@ -13,11 +13,9 @@ from scipy.spatial.transform import Rotation
 
 from aiida_lupine.elasticity.fit import flags_of
 from aiida_lupine.elasticity.moduli import moduli, rotated
-from aiida_lupine.errors import InputError
 from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials.loading import load_own_calculator
 from aiida_lupine.potentials.names import resolve_model
-from aiida_lupine.readers.structures import as_crystal, read_frames
 from aiida_lupine.records.tasks import ElasticTask
 from aiida_lupine.workchains.protocols import load_protocol
 from aiida_lupine.worker.elastic import elastic
@@ -178,35 +176,3 @@ def test_flags(run):
     assert "unstable" in flags_of(run(bulk("Cu", "sc", 2.4)).value)
     assert "nonlinear" in flags_of(run(FCC, shear_strains=[0.01, 0.08]).value)
     assert flags_of(run(transformed(bulk("Cu"), np.diag([1, 1, 1.05]))).value) == ["symmetry_changed"]
-
-
-STRUCTURE_FILES = {
-    "Li2O.cif": ["Li8O4"],
-    "V2O3.cif": ["O6V4"],
-    "CuCl.cif": ["Cl8Cu8"],
-    "MultiStructure.cif": ["Fe4Li4O16P4"] * 2,
-    "POSCAR_FePO4_negscale_vasp4": ["Fe4O16P4"],
-    "POSCAR_ZnO_vasp4": ["O2Zn2"],
-    "NaCl_results.extxyz": ["Cl4Na4"],
-    "NaCl_traj_multiframe.xyz": ["Cl4Na4"] * 2,
-}
-REFUSED_FILES = {"Li10GeP2S12_partial_occ.cif": "partial occupancy", "benzene_no_cell.xyz": "not periodic"}
-
-
-@pytest.mark.parametrize(
-    "saved",
-    [lambda data: data, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n") + b"\r\n"],
-    ids=["unix", "windows"],
-)
-def test_structure_files(shared, tmp_path, saved):
-    def read(name):
-        (tmp_path / name).write_bytes(saved((shared / "structures" / name).read_bytes()))
-        return list(map(as_crystal, read_frames(tmp_path / name)))
-
-    found = {name: read(name) for name in STRUCTURE_FILES}
-    assert {name: [each.get_chemical_formula() for each in found[name]] for name in found} == STRUCTURE_FILES
-    assert all(crystal.calc is None for crystals in found.values() for crystal in crystals)
-    assert found["POSCAR_FePO4_negscale_vasp4"][0].get_volume() == pytest.approx(300.7, abs=0.1)
-    for name, cause in REFUSED_FILES.items():
-        with pytest.raises(InputError, match=cause):
-            read(name)

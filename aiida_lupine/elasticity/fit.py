@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from aiida_lupine.arrays import Floats
-from aiida_lupine.elasticity.moduli import in_ieee_frame, moduli
+from aiida_lupine.elasticity.ieee import in_ieee_frame
+from aiida_lupine.elasticity.moduli import moduli
 from aiida_lupine.elasticity.plan import StrainPlan
 from aiida_lupine.elasticity.strains import unit_strain
 from aiida_lupine.elasticity.symmetry import find_symmetry
@@ -22,8 +23,7 @@ def describe_tensor(crystal: Frame, energy: float, tensor: Floats, task: Elastic
     """A relaxed crystal with its energy (eV), its tensor (GPa) and the moduli that follow."""
     optional = {}
     if task.any_crystal:
-        ieee = in_ieee_frame(tensor, crystal.lattice, crystal.fractional, crystal.numbers)
-        optional["elastic_tensor_ieee"] = ieee.tolist()
+        optional["elastic_tensor_ieee"] = in_ieee_frame(tensor, crystal).tolist()
     return ElasticValues.of(
         moduli(tensor),
         n_atoms=len(crystal),
@@ -70,5 +70,6 @@ def flags_of(values: ElasticValues) -> list[Flag]:
         "unstable": not values.stable,
         "nonlinear": (values.nonlinearity or 0) > _NONLINEAR_ABOVE,
         "symmetry_changed": values.space_group_as_given not in (None, values.space_group),
+        "saddle": bool(values.saddle),
     }
     return [flag for flag, is_raised in raised.items() if is_raised]

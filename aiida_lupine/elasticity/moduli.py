@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.arrays import Floats
 from aiida_lupine.elasticity.strains import orbit, to_voigt, unit_strain
 from aiida_lupine.records.cases import Moduli
 
@@ -34,15 +34,6 @@ def moduli(tensor: Floats) -> Moduli:
         lowest_eigenvalue=softest,
         stable=bool(softest > 0),
     )
-
-
-def in_ieee_frame(tensor: Floats, lattice: Floats, fractional: Floats, numbers: Ints) -> Floats:
-    """The tensor in the axes that IEEE standard 176 gives this crystal, as the Materials Project reports them."""
-    from pymatgen.core import Structure
-    from pymatgen.core.tensors import Tensor
-
-    rotation = np.array(Tensor.get_ieee_rotation(Structure(lattice, numbers.tolist(), fractional)))
-    return rotated(tensor, rotation)
 
 
 def rotated(tensor: Floats, rotation: Floats) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import spglib
+from scipy.spatial import KDTree
 
 from aiida_lupine.arrays import Floats, Ints
 
@@ -19,16 +20,37 @@ class Symmetry:
 NO_SYMMETRY = Symmetry(1, np.eye(3)[None])
 
 
+def symmetry_dataset(lattice: Floats, fractional: Floats, numbers: Ints, tolerance: float) -> Any:
+    """What spglib finds to `tolerance` (A), or None."""
+    cell: Any = (lattice, fractional, numbers)
+    return spglib.get_symmetry_dataset(cell, symprec=tolerance)
+
+
 def find_symmetry(lattice: Floats, fractional: Floats, numbers: Ints, tolerance: float) -> Symmetry:
     """Find the symmetry to `tolerance` (A). The rows of `lattice` are the cell vectors."""
-    cell: Any = (lattice, fractional, numbers)
-    dataset = spglib.get_symmetry_dataset(cell, symprec=tolerance)
+    dataset = symmetry_dataset(lattice, fractional, numbers, tolerance)
     if dataset is None:
         return NO_SYMMETRY
     # The operations come from the standard setting, since a supercell's own lattice can have fewer than the crystal.
     operations: Any = spglib.get_symmetry_from_database(dataset.hall_number)
     rotations = np.unique(operations["rotations"], axis=0)
     basis = lattice.T @ np.linalg.inv(dataset.transformation_matrix)
-    # The lattice is symmetric only to the tolerance, so take the nearest orthogonal matrices.
+    return Symmetry(int(dataset.number), _cartesian(rotations, basis))
+
+
+def atom_operations(lattice: Floats, fractional: Floats, numbers: Ints, tolerance: float) -> tuple[Floats, Ints]:
+    """The cell's rotations (n, 3, 3) and, for each, the atom that it brings to each atom's place (n, atoms)."""
+    dataset = symmetry_dataset(lattice, fractional, numbers, tolerance)
+    if dataset is None:
+        return NO_SYMMETRY.rotations, np.arange(len(numbers))[None]
+    rotations, firsts = np.unique(dataset.rotations, axis=0, return_index=True)
+    images = fractional @ rotations.swapaxes(1, 2) + dataset.translations[firsts, None]
+    # Twice, since a tiny negative number wraps to exactly 1.
+    _, destinations = KDTree(fractional % 1 % 1, boxsize=1).query(images)
+    return _cartesian(rotations, lattice.T), np.argsort(destinations, axis=1)
+
+
+def _cartesian(rotations: Ints, basis: Floats) -> Floats:
+    """The lattice (the columns of `basis`) is symmetric only to a tolerance: take the nearest orthogonal matrices."""
     left, _, right = np.linalg.svd(basis @ rotations @ np.linalg.inv(basis))
-    return Symmetry(int(dataset.number), left @ right)
+    return left @ right

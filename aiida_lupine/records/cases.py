@@ -75,6 +75,8 @@ class ElasticValues(ElasticProperties, RelaxedCrystal):
     samples: list[StressSample] = []
     small_strain_tensor: Tensor | None = None
     """Fitted with the task's `small_shear`."""
+    saddle: bool | None = None
+    """Some move of the ions in the fixed cell lowers the energy. Absent where the task does not look."""
 
 
 class RelaxValues(RelaxedCrystal):

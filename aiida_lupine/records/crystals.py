@@ -11,7 +11,7 @@ from aiida_lupine.records.models import ModelIdentity
 from aiida_lupine.records.provenance import ResultFile
 from aiida_lupine.records.tasks import ElasticTask
 
-Flag = Literal["unstable", "nonlinear", "symmetry_changed"]
+Flag = Literal["unstable", "nonlinear", "symmetry_changed", "saddle"]
 
 
 class Origin(Record):

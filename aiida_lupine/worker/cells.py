@@ -12,7 +12,7 @@ from aiida_lupine.potentials.base import Potential
 from aiida_lupine.records.cases import DecorationsValues, RelaxedDecorationsValues, RelaxValues
 from aiida_lupine.records.tasks import DecorationsTask, RelaxTask
 from aiida_lupine.worker.batching import Routine, together
-from aiida_lupine.worker.checks import check_frame
+from aiida_lupine.worker.checks import check_frame, check_relaxed, check_start
 from aiida_lupine.worker.relax import relax
 
 
@@ -30,9 +30,9 @@ class _RelaxedCell(NamedTuple):
 
 
 def relax_structure(start: Frame, task: RelaxTask, potential: Potential) -> Routine[RelaxValues]:
-    check_frame(start, potential)
+    check_start(start, potential)
     frame, evaluation, _ = yield from relax(start, task.fmax, task.max_steps)
-    check_frame(frame, potential)
+    check_relaxed(frame, start, potential)
     return RelaxValues(n_atoms=len(frame), energy=evaluation.energy, relaxed=frame.to_geometry())
 
 

@@ -11,8 +11,9 @@ from aiida_lupine.potentials.base import Potential
 from aiida_lupine.records.cases import ElasticValues, StressSample
 from aiida_lupine.records.tasks import ElasticTask
 from aiida_lupine.worker.batching import Routine, together
-from aiida_lupine.worker.checks import check_frame
+from aiida_lupine.worker.checks import check_relaxed, check_start
 from aiida_lupine.worker.relax import Curvature, relax
+from aiida_lupine.worker.saddle import with_saddle
 
 
 def starting_frame(frame: Frame, task: ElasticTask) -> Frame:
@@ -25,9 +26,9 @@ def starting_frame(frame: Frame, task: ElasticTask) -> Frame:
 
 def elastic(given: Frame, task: ElasticTask, potential: Potential) -> Routine[ElasticValues]:
     start = starting_frame(given, task)
-    check_frame(start, potential)
+    check_start(start, potential)
     frame, at_rest, _ = yield from relax(start, task.fmax, task.max_steps)
-    check_frame(frame, potential)
+    check_relaxed(frame, start, potential)
     plan = plan_strains(frame, task)
     responses = yield from together([_stresses(plan, direction, task) for direction in plan.amounts])
     samples = [
@@ -35,7 +36,8 @@ def elastic(given: Frame, task: ElasticTask, potential: Potential) -> Routine[El
         for (direction, amounts), stresses in zip(plan.amounts.items(), responses, strict=True)
         for amount, stress in zip(amounts, stresses, strict=True)
     ]
-    return fit_elastic(plan, samples, at_rest.stress / GPa, at_rest.energy, start, task)
+    values = fit_elastic(plan, samples, at_rest.stress / GPa, at_rest.energy, start, task)
+    return (yield from with_saddle(values, frame, at_rest.forces, task))
 
 
 def _stresses(plan: StrainPlan, direction: int, task: ElasticTask) -> Routine[list[Floats]]:

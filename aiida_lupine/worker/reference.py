@@ -10,13 +10,14 @@ from aiida_lupine.potentials.ase_bridge import CalculatorPotential
 from aiida_lupine.records.cases import ElasticValues
 from aiida_lupine.records.tasks import ElasticTask
 from aiida_lupine.worker.batching import Routine
-from aiida_lupine.worker.checks import check_frame
+from aiida_lupine.worker.checks import check_relaxed, check_start
 from aiida_lupine.worker.elastic import starting_frame
+from aiida_lupine.worker.saddle import with_saddle
 
 
 def matcalc_elastic(given: Frame, task: ElasticTask, potential: CalculatorPotential) -> Routine[ElasticValues]:
     start = starting_frame(given, task)
-    check_frame(start, potential)
+    check_start(start, potential)
     result = ElasticityCalc(
         potential.calculator,
         fmax=task.fmax,
@@ -27,6 +28,8 @@ def matcalc_elastic(given: Frame, task: ElasticTask, potential: CalculatorPotent
         units_GPa=True,
     ).calc(start.to_atoms())
     frame = Frame.from_atoms(to_ase_atoms(result["structure"]))
+    check_relaxed(frame, start, potential)
     (at_rest,) = yield [frame]
     tensor = np.array(result["elastic_tensor"].voigt)
-    return describe_tensor(frame, at_rest.energy, (tensor + tensor.T) / 2, task)
+    values = describe_tensor(frame, at_rest.energy, (tensor + tensor.T) / 2, task)
+    return (yield from with_saddle(values, frame, at_rest.forces, task))
