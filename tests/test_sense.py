@@ -110,7 +110,7 @@ def test_layered_molecular_and_porous_crystals_are_sound(name):
 @pytest.mark.parametrize(
     ("relaxed", "start", "cause"),
     [
-        (scaled(bulk("Cu"), 0.7), bulk("Cu"), "collapsed"),
+        *((scaled(bulk(element), 0.7), bulk(element), "collapsed") for element in ("Al", "Si", "Au", "W")),
         (Atoms("W2", [[0, 0, 0], [1.4, 0, 0]], cell=[3.2] * 3, pbc=True), bulk("W", cubic=True), "collapsed"),
         (scaled(bulk("Cu"), 1.7), bulk("Cu"), "torn apart"),
         (BULK["dry ice"], scaled(BULK["dry ice"], 0.75), "torn apart"),

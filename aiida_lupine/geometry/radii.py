@@ -1,10 +1,13 @@
-"""The sizes of atoms (A), indexed by atomic number."""
+"""The sizes of atoms, indexed by atomic number. Radii are in A."""
 
 import numpy as np
-from ase.data import atomic_numbers, covalent_radii, vdw_alvarez
+from ase.data import covalent_radii, vdw_alvarez
+from ase.symbols import symbols2numbers
 
-_NOBLE_GASES = [atomic_numbers[symbol] for symbol in "He Ne Ar Kr Xe".split()]
-_NON_METALS = [atomic_numbers[symbol] for symbol in "H B C N O F Si P S Cl As Se Br Te I".split()] + _NOBLE_GASES
+_NOBLE_GASES = symbols2numbers("HeNeArKrXe")
+_NON_METALS = symbols2numbers("HBCNOFSiPSClAsSeBrTeI")
+_POOR_METALS = symbols2numbers("ZnCdHgAlGaInTlGeSnPbSbBiPo")
+_LATE_METALS = symbols2numbers("CoRhIrNiPdPtCuAgAu")
 
 COVALENT = covalent_radii
 """Cordero et al., Dalton Trans. 2832 (2008), as ASE has them."""
@@ -16,4 +19,12 @@ HELD[_NOBLE_GASES] = vdw_alvarez.vdw_radii[_NOBLE_GASES]
 REACH = COVALENT + 1.0
 """Half the widest gap across which a solid holds together."""
 # Non-metals line van der Waals gaps, which PBE widens: to about 4.4 A in graphite.
-REACH[_NON_METALS] = COVALENT[_NON_METALS] + 1.65
+REACH[_NON_METALS + _NOBLE_GASES] = COVALENT[_NON_METALS + _NOBLE_GASES] + 1.65
+
+VOLUME = 4 / 3 * np.pi * HELD**3
+"""A^3"""
+
+LEAST_VOLUME = 0.5 * VOLUME
+"""A^3; no solid at zero pressure gives an atom less. Uranium has 0.64 of its `VOLUME`, and cations shrink too."""
+LEAST_VOLUME[_LATE_METALS] = 0.8 * VOLUME[_LATE_METALS]  # Rhodium has 1.15.
+LEAST_VOLUME[_NON_METALS + _POOR_METALS] = 1.3 * VOLUME[_NON_METALS + _POOR_METALS]  # Cadmium has 1.7.

@@ -7,17 +7,15 @@ from aiida_lupine.arrays import Floats
 from aiida_lupine.errors import CaseError
 from aiida_lupine.geometry.frames import Frame, Pairs
 from aiida_lupine.geometry.networks import periodic_directions
-from aiida_lupine.geometry.radii import COVALENT, HELD, REACH
+from aiida_lupine.geometry.radii import COVALENT, HELD, LEAST_VOLUME, REACH, VOLUME
 from aiida_lupine.potentials.base import Potential
 
 _CLOSEST = 0.5  # A; the shortest bond, H-H, is 0.74 A.
 _LEAST_VOLUME = 1.0  # A^3 per atom; diamond has 5.7.
 # Distances over the sum of the two atoms' radii:
 _SHORTEST_BOND = 0.55  # Uranyl's bond and Cr's quadruple bond have about 0.66.
-_LONGEST_BOND = 1.45  # Mercury has 1.15.
-# The atoms' own volume over the cell's:
-_DENSEST = 2.0  # Uranium has 1.6.
-_OPEN_BELOW = 0.15  # Quartz has 0.21; molecular and porous crystals have less.
+_LONGEST_BOND = 1.45  # Mercury has 1.3 with PBE.
+_OPEN_BELOW = 0.15  # The share of the cell that the atoms fill: 0.21 in quartz, less in molecular and porous crystals
 _MOST_SWELLING = 2.0  # Of the volume of an open structure, on relaxing
 _SHAPES = ("molecules or clusters", "wires", "slabs or sheets")
 
@@ -59,8 +57,7 @@ def check_relaxed(frame: Frame, start: Frame, potential: Potential) -> None:
     if lengths[shortest] < _SHORTEST_BOND:
         distance = pairs.distances[shortest]
         raise CaseError(f"collapsed on relaxing: {_pair(frame, pairs, shortest)} are {distance:.2f} A apart")
-    filling = 4 / 3 * np.pi * (HELD[frame.numbers] ** 3).sum() / frame.volume
-    if filling > _DENSEST:
+    if frame.volume < LEAST_VOLUME[frame.numbers].sum():
         raise CaseError(f"collapsed on relaxing: it has {volume}")
 
     advice = "are the cell's lengths in angstrom?"
@@ -68,7 +65,8 @@ def check_relaxed(frame: Frame, start: Frame, potential: Potential) -> None:
         raise CaseError(f"torn apart: after relaxing, its bonds are {stretch:.1f} times their usual length; {advice}")
     # Atoms that start too far apart, or fly apart, can bond again as scraps with voids between them.
     started_apart = _bond_stretch(start, start.pairs(potential.cutoff)) > _LONGEST_BOND
-    if filling < _OPEN_BELOW and (started_apart or growth > _MOST_SWELLING):
+    is_open = VOLUME[frame.numbers].sum() < _OPEN_BELOW * frame.volume
+    if is_open and (started_apart or growth > _MOST_SWELLING):
         raise CaseError(f"torn apart: after relaxing, it has {volume}; {advice}")
     _check_bulk(frame, pairs, "torn apart on relaxing, and not a bulk crystal")
 
