@@ -142,7 +142,6 @@ def test_a_users_labels_are_fitted_or_refused(small_screen, refuses, emt, tmp_pa
     assert best["drive"] == pytest.approx(best["relaxed_drive"], abs=2)
     assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).faults.values())
     command = ("screen", "--out", tmp_path, "--model", emt, "--labels")
-    refuses("rank-deficient", *command, write(4.06), "--cutoffs", "6.6,3.2")
     refuses("lattice constants from", *command, write(3.95, 4.06))
     refuses("the labels hold Ag Au", *command, write(4.06), "--elements", "Ag,Pt")
 

@@ -115,6 +115,5 @@ def test_dft_labels_with_no_pure_cells(small_screen, dft_cells):
 
 
 def test_labels_that_cannot_be_used(refuses, dft_cells, tmp_path):
-    refuses("rank-deficient", "screen", "--out", tmp_path, "--labels", dft_cells(3.3))
     refuses("lattice constants from", "screen", "--out", tmp_path, "--labels", dft_cells(3.2, 3.3))
     refuses("the labels hold Mo Ta", "screen", "--out", tmp_path, "--labels", dft_cells(3.3), "--elements", "Mo,W")

@@ -10,7 +10,7 @@ from ase.data import atomic_numbers
 
 from aiida_lupine.alloys.compositions import round_to_counts
 from aiida_lupine.alloys.lattices import REFERENCE_EDGE, lattice_cell, primitive_cell, random_decorations
-from aiida_lupine.alloys.polynomials import monomials, product_of_averages
+from aiida_lupine.alloys.polynomials import monomials, product_of_averages, smooth_terms
 from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.correction.leverage import LinearFit, quadratic_form, root_mean_square
 from aiida_lupine.errors import InputError
@@ -18,6 +18,8 @@ from aiida_lupine.records.alloys import Corners, LabelTable, SigmaScale, System
 from aiida_lupine.records.base import Array, Record
 
 _ORDINARY_UP_TO = 3  # times the median leverage
+LEAST_SPREAD = 0.01
+"""meV/atom. Labels that fit exactly are still taken to have this error."""
 
 
 class Expansion(Record):
@@ -35,19 +37,32 @@ class Expansion(Record):
     relaxed_labels: bool
     n_labels: int
     n_parameters: int
+    smooth: Array | None = None
+    """Coefficients of smooth_terms(x). This field and those below are only for a user's labels."""
+    unsupported: Array | None = None
+    """m unsupported m' is the variance (meV^2) of what the labels leave open."""
+    orbits_fitted: list[int] | None = None
+    orbits_asked: list[int] | None = None
+    unlabelled_ternaries: list[str] | None = None
+
+    def cell_energies(self, x: Floats, vectors: Floats) -> Floats:
+        """Of cells with these compositions and cluster vectors, measured as the labels were."""
+        energies = vectors @ self.parameters
+        return energies if self.smooth is None else energies + smooth_terms(x) @ self.smooth
 
     def sigma_scale(self, held_out: LabelTable) -> SigmaScale:
         """s and h0, from held-out cells of ordinary leverage. Each is compared with its own cluster vector."""
         x = held_out.compositions
-        errors = held_out.vectors @ self.parameters - held_out.energies
+        errors = self.cell_energies(x, held_out.vectors) - held_out.energies
         leverage = quadratic_form(monomials(x), self.leverage)
         is_alloy = x.max(axis=1) < 1
         ordinary = is_alloy & (leverage <= _ORDINARY_UP_TO * np.median(leverage[is_alloy]))
-        return SigmaScale(
-            spread=root_mean_square(errors[ordinary]),
-            ordinary_leverage=float(np.median(leverage[ordinary])),
-            n_held_out=int(ordinary.sum()),
-        )
+        spread, usual = root_mean_square(errors[ordinary]), float(np.median(leverage[ordinary]))
+        if self.smooth is not None:
+            # A user may have few cells to hold out. And the error of extrapolated corners is in every cell's leverage
+            # but in no cell's error, so it must not be divided out: sigma is never below s sqrt(h).
+            spread, usual = max(spread, self.held_out_rmse, LEAST_SPREAD), min(usual, 1.0)
+        return SigmaScale(spread=spread, ordinary_leverage=usual, n_held_out=int(ordinary.sum()))
 
 
 def corners_for(pin: bool, is_mixing: bool) -> Corners:
@@ -99,6 +114,13 @@ class Clusters:
         factors = [[points[kind] for kind in o["multicomponent_vector"]] if o["order"] else [] for o in orbits]
         return np.column_stack([product_of_averages(functions, len(self.elements)) for functions in factors])
 
+    def random_mixing(self, corners: Corners) -> Floats:
+        """`random_alloy`, measured from the expansion's own corners if the labels are total energies."""
+        alloy, size = self.random_alloy(), len(self.elements)
+        if corners != "extrapolated":
+            return alloy
+        return alloy - np.column_stack([product_of_averages([row], size) for row in np.eye(size)]) @ self.corners
+
     def basis(self, corners: Corners) -> Floats:
         """The parameter space that is left to fit."""
         from icet.tools import get_mixing_energy_constraints
@@ -119,10 +141,7 @@ class Clusters:
     def fit(self, vectors: Floats, energies: Floats, corners: Corners, relaxed_labels: bool = False) -> Expansion:
         """Least squares on mixing energies or, for `extrapolated` corners, on total energies."""
         self.check_rank(vectors, corners)
-        basis, alloy = self.basis(corners), self.random_alloy()
-        if corners == "extrapolated":
-            size = len(self.elements)
-            alloy = alloy - np.column_stack([product_of_averages([row], size) for row in np.eye(size)]) @ self.corners
+        basis, alloy = self.basis(corners), self.random_mixing(corners)
         fit = LinearFit.of(vectors @ basis, energies)
         reduced = alloy @ basis
         return Expansion(

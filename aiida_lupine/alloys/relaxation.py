@@ -1,10 +1,8 @@
 """What a random alloy gains by leaving the shared lattice: sum x_i A_i, plus terms that vanish at every corner."""
 
-from itertools import combinations
-
 import numpy as np
 
-from aiida_lupine.alloys.polynomials import monomials, product_of_averages
+from aiida_lupine.alloys.polynomials import mixing_terms, monomials
 from aiida_lupine.arrays import Floats
 from aiida_lupine.correction.leverage import LinearFit, error_scale, fit_error_scale
 from aiida_lupine.records.base import Array, Record
@@ -25,19 +23,8 @@ def _error_features(x: Floats, lattice_constants: Floats) -> Floats:
     return np.column_stack([x, 1 - (x * x).sum(axis=1), misfit / 5])
 
 
-def _mixing_terms(size: int, family: str) -> Floats:
-    """The family's polynomial terms, as columns of coefficients of the monomials."""
-    unit = np.eye(size)
-    terms = [[unit[i], unit[j]] for i, j in combinations(range(size), 2)] if family != "misfit" else []
-    if family == "triples":
-        terms += [[unit[i], unit[j], unit[i] - unit[j]] for i, j in combinations(range(size), 2)]
-        terms += [list(unit[list(triple)]) for triple in combinations(range(size), 3)]
-    count = monomials(unit).shape[1]
-    return np.array([product_of_averages(functions, size) for functions in terms]).reshape(-1, count).T
-
-
 def term_count(size: int, family: str) -> int:
-    return 1 if family == "misfit" else size + _mixing_terms(size, family).shape[1]
+    return 1 if family == "misfit" else size + mixing_terms(size, family).shape[1]
 
 
 class RelaxationModel(Record):
@@ -89,7 +76,7 @@ class RelaxationModel(Record):
         for family in FAMILIES[: FAMILIES.index(richest) + 1]:
             if models and len(x) < _RELAXATIONS_PER_TERM * term_count(size, family):
                 break
-            terms = _mixing_terms(size, family)
+            terms = mixing_terms(size, family)
             by_misfit = misfit if family == "misfit" else misfit * x
             fit = LinearFit.of(np.hstack([by_misfit, monomials(x) @ terms]), gains - x @ anchors)
             slopes, mixing = np.split(fit.coefficients, [by_misfit.shape[1]])

@@ -77,6 +77,9 @@ class Surrogate(Record):
             terms = monomials(x[rows])
             mixing[rows] = terms @ self.expansion.energy
             leverage[rows] = quadratic_form(terms, self.expansion.leverage)
+            if self.expansion.unsupported is not None:
+                variance = quadratic_form(terms, self.expansion.unsupported)
+                leverage[rows] += variance * self.sigma.ordinary_leverage / self.sigma.spread**2
             relaxation[rows] = self.relaxation.predict(x[rows], terms)
             floor[rows] = self.relaxation.sigma(x[rows])
             hull[rows] = self.hull.energy(x[rows])

@@ -51,14 +51,17 @@ def relaxation_table(system: System, results: Sequence[RelaxedDecorationsValues]
 def split_labels(x: Floats, vectors: Floats, energies: Floats, seed: int) -> tuple[LabelTable, LabelTable]:
     """A user's total energies as training and held-out tables.
 
-    Equivalent cells stay on one side, and pure ones give the references.
+    Equivalent cells stay on one side, each binary keeps a training cell, and pure cells give the references.
     """
     is_mixing = bool((x == 1).any(axis=0).all())
     if is_mixing:
         energies = energies - x @ [energies[column == 1].min() for column in x.T]
     kinds = np.unique(vectors.round(8) + 0.0, axis=0, return_inverse=True)[1].ravel()
     alloys = np.random.default_rng(seed).permutation(np.unique(kinds[x.max(axis=1) < 1]))
-    held_out = np.isin(kinds, alloys[: int(np.ceil(_HELD_OUT_SHARE * len(alloys)))])
+    present = x[np.unique(kinds, return_index=True)[1]] > 0
+    last_of_binary = {present[kind].tobytes(): kind for kind in alloys if present[kind].sum() == 2}
+    spare = alloys[~np.isin(alloys, list(last_of_binary.values()))]
+    held_out = np.isin(kinds, spare[: int(np.ceil(_HELD_OUT_SHARE * len(alloys)))])
 
     def table(rows: np.ndarray) -> LabelTable:
         return LabelTable(compositions=x[rows], vectors=vectors[rows], energies=energies[rows], is_mixing=is_mixing)

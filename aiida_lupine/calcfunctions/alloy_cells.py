@@ -75,7 +75,7 @@ def tabulate_relaxations(system: orm.Dict, **results: orm.ArrayData) -> orm.Arra
     return as_node(relaxation_table(as_record(System, system), cells))
 
 
-@calcfunction(revision=1)
+@calcfunction(revision=2)
 def import_labels(file: orm.SinglefileData, system: orm.Dict, settings: orm.Dict) -> dict[str, orm.ArrayData]:
     """A user's energies, as the tables that the model's would have given."""
     wanted = as_record(DesignSettings, settings)

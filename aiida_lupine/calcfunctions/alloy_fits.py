@@ -4,6 +4,7 @@ import numpy as np
 from aiida import orm
 
 from aiida_lupine.alloys.expansion import Expansion, clusters_of, corners_for
+from aiida_lupine.alloys.own_labels import compare_labels, fit_labels
 from aiida_lupine.alloys.relaxation import RelaxationModel
 from aiida_lupine.graph.nodes import as_node, as_record, as_records
 from aiida_lupine.graph.revisions import calcfunction
@@ -19,6 +20,20 @@ def fit_expansion(system: orm.Dict, settings: orm.Dict, **tables: orm.ArrayData)
     vectors = np.vstack([table.vectors for table in labels])
     energies = np.concatenate([table.energies for table in labels])
     return as_node(clusters_of(as_record(System, system)).fit(vectors, energies, corners, design.relaxed_labels))
+
+
+@calcfunction(revision=1)
+def fit_own_labels(system: orm.Dict, settings: orm.Dict, labels: orm.ArrayData) -> orm.ArrayData:
+    """The expansion of a user's energies: the clusters that they can fix, and smooth terms in composition."""
+    design, clusters = as_record(DesignSettings, settings), clusters_of(as_record(System, system))
+    return as_node(fit_labels(clusters, as_record(LabelTable, labels), design.pin_corners, design.relaxed_labels))
+
+
+@calcfunction(revision=1)
+def check_own_labels(system: orm.Dict, expansion: orm.ArrayData, held_out: orm.ArrayData) -> orm.Dict:
+    """The expansion's error against those of the user's cells that it has not seen."""
+    clusters = clusters_of(as_record(System, system))
+    return as_node(compare_labels(as_record(Expansion, expansion), as_record(LabelTable, held_out), clusters))
 
 
 @calcfunction(revision=1)

@@ -151,15 +151,25 @@ def show_candidates(rows: Sequence[Candidate], terms: bool = False) -> None:
 def show_screen(result: ScreenFile) -> None:
     system, checks = result.system, result.checks
     click.echo(
-        f"{system.lattice} {' '.join(system.elements)} at {result.temperature:g} K by "
-        f"{result.model.name}: "
+        f"{system.lattice} {' '.join(system.elements)} at {result.temperature:g} K by {result.source}: "
         f"{result.n_survivors} of {len(result.candidates)} candidates survive. The best, in meV/atom:\n"
     )
     show_candidates(result.candidates[:12])
-    click.echo(
-        f"\nOn {checks.n_checks} held-out relaxed cells: RMSE {checks.rmse:.1f} meV/atom, "
-        f"{checks.within_one_sigma:.0%} within one sigma, {checks.within_two_sigma:.0%} within two."
-    )
+    if own := result.label_checks:
+        click.echo(
+            f"\nOn {own.n_held_out} of your cells, held out: RMSE {own.rmse:.1f} meV/atom, "
+            f"and at most {own.largest_error:.1f}."
+        )
+    if result.labels == "user":
+        click.echo(
+            f"On {checks.n_checks} cells relaxed by {result.model.name}, the screen and that model differ by "
+            f"{checks.rmse:.1f} meV/atom (RMS). Relaxed drives are that model's too."
+        )
+    else:
+        click.echo(
+            f"\nOn {checks.n_checks} held-out relaxed cells: RMSE {checks.rmse:.1f} meV/atom, "
+            f"{checks.within_one_sigma:.0%} within one sigma, {checks.within_two_sigma:.0%} within two."
+        )
     if result.refinement:
         before, *_, after = result.refinement.rounds * 2
         click.echo(

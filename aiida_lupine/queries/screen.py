@@ -9,10 +9,11 @@ from aiida_lupine.graph.walks import inputs_of, outputs_of
 from aiida_lupine.queries.graph import load_workflow, model_of, provenance_of
 from aiida_lupine.queries.ladder import climbed, relaxed_cells
 from aiida_lupine.records import screen as records
-from aiida_lupine.records.alloys import Checks, CornerChecks, Phases, Round
+from aiida_lupine.records.alloys import Checks, CornerChecks, LabelChecks, Phases, Round
 from aiida_lupine.records.settings import LearningSettings, ScreenSettings
 
 SCREEN_KINDS = ("screen", "refine")
+_MOST_NAMED = 10
 
 
 def load_surrogate(identifier: str | int | orm.Node) -> Surrogate:
@@ -59,6 +60,13 @@ def screen_results(workflow: orm.WorkChainNode) -> records.ScreenFile:
         caveat_flags=[],
         caveats=[],
     )
+    if "label_checks" in outputs:
+        uses = ["hull_phases", "system.lattice_gaps", "checks", "candidates.rungs"]
+        result = result.of(
+            result,
+            label_checks=as_record(LabelChecks, outputs["label_checks"]),
+            model_used_for=uses + ["relaxation"] * (not settings.design.relaxed_labels),
+        )
     if rounds:
         refinement = records.Refinement.of(
             as_record(LearningSettings, inputs["learning"]),
@@ -72,6 +80,42 @@ def screen_results(workflow: orm.WorkChainNode) -> records.ScreenFile:
     return result.of(result, caveat_flags=sorted(found), caveats=list(found.values()))
 
 
+def _label_caveats(result: records.ScreenFile, checks: LabelChecks) -> dict[str, str]:
+    model, expansion = result.model.name, result.expansion
+    relaxation = "" if result.settings.design.relaxed_labels else ", the relaxation energy"
+    found = {
+        "model_error": "Sigma is the error against your labels. It leaves out their own error, and that of the "
+        "terms that the model supplies.",
+        "user_labels": f"The mixing energies are from your labels. {model} supplies the hull{relaxation} and the "
+        "elements' gaps to their ground states, so a drive combines the two. The checks and the ladder's relaxed "
+        "drives are the model's alone: a second opinion, not the screen's error. The ladder stops or passes "
+        "a candidate by them.",
+    }
+    asked, fitted = expansion.orbits_asked, expansion.orbits_fitted
+    if asked and fitted and fitted != asked:
+        found["shortened_cutoffs"] = (
+            f"Your cells cannot fix every cluster within the cutoffs, so the fit keeps the smallest {fitted[0]} of "
+            f"{asked[0]} pairs and {fitted[1]} of {asked[1]} triplets. More, larger or more varied cells would fix "
+            "the rest; ordering temperatures depend on them most."
+        )
+    if expansion.unlabelled_ternaries:
+        found["unlabelled_ternaries"] = (
+            f"No training cell mixes {_some(expansion.unlabelled_ternaries)}. Such alloys are extrapolated from their "
+            "binaries, with a wider sigma that no held-out cell tests."
+        )
+    if checks.cells_left_out:
+        found["labels_left_out"] = (
+            f"These cells of your file relaxed off the {result.system.lattice} lattice, and are left out: "
+            f"{_some(checks.cells_left_out)}."
+        )
+    return found
+
+
+def _some(names: list[str] | list[int]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(map(str, names[:_MOST_NAMED])) + more
+
+
 def _caveats(result: records.ScreenFile) -> dict[str, str]:
     lattice, checks, model = result.system.lattice, result.checks, result.model.name
     found = {
@@ -81,7 +125,9 @@ def _caveats(result: records.ScreenFile) -> dict[str, str]:
             f"Sigma is the screen's error against {model}. It leaves out that model's own error against DFT."
         ),
     }
-    if result.labels == "user":
+    if result.label_checks:
+        found |= _label_caveats(result, result.label_checks)
+    elif result.labels == "user":
         found["user_labels"] = (
             f"The expansion was fitted to your energies. The hull, the ladder and the checks use {model}, "
             "so the checks' "

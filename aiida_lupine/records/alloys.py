@@ -70,6 +70,8 @@ class LabelTable(CellTable):
     energies: Array
     is_mixing: bool
     """The energies are measured from the pure elements; otherwise they are totals."""
+    cells_left_out: list[int] | None = None
+    """Those of a user's file, counted from 1, that relaxed off the lattice."""
 
 
 class RelaxationTable(CellTable):
@@ -158,7 +160,10 @@ class CheckedCell(Record):
 
 
 class Checks(Record):
-    """The screen at 0 K against relaxed cells that no fit has seen."""
+    """The screen at 0 K against relaxed cells that no fit has seen.
+
+    The model relaxes them. So for a screen of a user's labels this is its distance from the model, not its error.
+    """
 
     n_checks: int
     rmse: NonNegativeFloat
@@ -167,6 +172,26 @@ class Checks(Record):
     within_two_sigma: NonNegativeFloat
     n_left_lattice: int
     rows: list[CheckedCell]
+
+
+class CheckedLabel(Record):
+    """A held-out cell's mixing energy, from the pure elements' energies in the fit."""
+
+    formula: str
+    label: float
+    fitted: float
+
+
+class LabelChecks(Record):
+    """The expansion against those of the user's cells that it has not seen. They also set the scale of sigma."""
+
+    n_held_out: int
+    rmse: NonNegativeFloat
+    bias: float
+    largest_error: NonNegativeFloat
+    cells_left_out: list[int]
+    """Those of the file, counted from 1, that relaxed off the lattice and are in no fit."""
+    rows: list[CheckedLabel]
 
 
 class Round(Record):

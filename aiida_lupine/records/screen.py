@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import NonNegativeFloat
 
 from aiida_lupine.records import rungs
-from aiida_lupine.records.alloys import Checks, Corner, Corners, Round, Score, SigmaScale, System
+from aiida_lupine.records.alloys import Checks, Corner, Corners, LabelChecks, Round, Score, SigmaScale, System
 from aiida_lupine.records.base import Cell, Record
 from aiida_lupine.records.cases import Geometry
 from aiida_lupine.records.models import ModelIdentity
@@ -81,6 +81,12 @@ class ExpansionSummary(Record):
     corners: Corners
     held_out_rmse: float
     """By leave-one-out."""
+    orbits_asked: list[int] | None = None
+    """With a user's labels: how many orbits of pairs, and of triplets, are within the cutoffs."""
+    orbits_fitted: list[int] | None = None
+    """How many of those, from the smallest, the labels could fix. The others are zero."""
+    unlabelled_ternaries: list[str] | None = None
+    """Sets of three elements that no training cell holds together."""
 
 
 class RelaxationSummary(Record):
@@ -117,6 +123,10 @@ class ScreenFile(CandidatesFile):
     schema_version: Literal["lupine.alloy_screen.v1"] = "lupine.alloy_screen.v1"
     labels: Literal["model", "user"]
     """Whose energies the expansion was fitted to."""
+    label_checks: LabelChecks | None = None
+    """The screen's error against the user's own held-out labels."""
+    model_used_for: list[str] | None = None
+    """With a user's labels, the only keys that rest on `model`."""
     system: System
     settings: ScreenSettings
     expansion: ExpansionSummary
@@ -130,3 +140,8 @@ class ScreenFile(CandidatesFile):
     refinement: Refinement | None = None
     caveat_flags: list[str]
     caveats: list[str]
+
+    @property
+    def source(self) -> str:
+        """Whose screen this is, for a reader."""
+        return "your labels" if self.labels == "user" else self.model.name

@@ -27,7 +27,8 @@ def _ranking(axes: Axes, result: ScreenFile) -> None:
     axes.plot(ranks, raw, "o", color=page.SKY, label="raw drive")
     axes.plot(ranks, conservative, "v", color=page.BLUE, label="conservative: drive + sigma")
     if relaxed := [row for row in rows if row.relaxed_drive is not None]:
-        axes.plot(_column(relaxed, "rank"), _column(relaxed, "relaxed_drive"), "x", color=page.RED, label="relaxed")
+        label = "relaxed by the model" if result.labels == "user" else "relaxed"
+        axes.plot(_column(relaxed, "rank"), _column(relaxed, "relaxed_drive"), "x", color=page.RED, label=label)
     axes.set(xlabel="Rank", ylabel="meV/atom")
     page.legend_above(axes, 3)
 
@@ -47,6 +48,14 @@ def _parity(axes: Axes, result: ScreenFile) -> None:
     _by_fate(axes, rows, relaxed, screened)
     axes.set(xlabel="Relaxed drive (meV/atom)", ylabel="Screened drive, with sigma (meV/atom)")
     page.legend_above(axes, 2)
+
+
+def _label_parity(axes: Axes, result: ScreenFile) -> None:
+    rows = result.label_checks.rows if result.label_checks else []
+    labels, fitted = _column(rows, "label"), _column(rows, "fitted")
+    page.diagonal(axes, [*labels, *fitted])
+    axes.plot(labels, fitted, "o", color=page.BLUE, markersize=3)
+    axes.set(xlabel="Your mixing energy (meV/atom)", ylabel="Fitted (meV/atom)")
 
 
 def _leverage(axes: Axes, result: ScreenFile) -> None:
@@ -102,10 +111,12 @@ def write(result: ScreenFile, folder: Path) -> list[Path]:
         "ranking": _ranking,
         "composition_map": _composition_map,
         "parity": _parity,
-        "error_against_leverage": _leverage,
-        "coverage": _coverage,
         **order_drawings(result),
     }
+    if result.labels == "model":  # Sigma makes no claim about the distance between a user's labels and the model.
+        drawings |= {"error_against_leverage": _leverage, "coverage": _coverage}
+    if result.label_checks:
+        drawings["label_parity"] = _label_parity
     return [
         *page.write_page("screen", result, folder, drawings, orders=order_figures(result)),
         *write_candidates(result, folder),

@@ -102,6 +102,7 @@ class ScreenWorkChain(RankingWorkChain):
         spec.input("system", valid_type=orm.Dict, validator=settings_validator(SystemSettings))
         spec.input("labels_file", valid_type=orm.SinglefileData, required=False, help="The user's energies, as extxyz.")
         spec.input_namespace("competitors", valid_type=orm.StructureData, required=False, help="Further phases.")
+        spec.output("label_checks", valid_type=orm.Dict, required=False, help="The error against the user's energies.")
         spec.outline(
             *cls.stage(cls.request_phases),
             cls.describe_system,
@@ -134,7 +135,8 @@ class ScreenWorkChain(RankingWorkChain):
         if second_model is not None:
             inputs["second_model"] = ModelData.get(resolve_single(second_model))
         system = " ".join(as_record(SystemSettings, inputs["system"]).elements)
-        builder = cls.execution_builder(f"screen of {system} by {inputs['model'].label}", code, **execution)
+        source = "your labels" if "labels_file" in inputs else inputs["model"].label
+        builder = cls.execution_builder(f"screen of {system} by {source}", code, **execution)
         builder.update(inputs)
         return builder
 
@@ -178,18 +180,20 @@ class ScreenWorkChain(RankingWorkChain):
         self.ctx.anchors = anchors = alloy_cells.measure_anchors(system, sets["anchors"].results["pure"])
         if "labels_file" in self.inputs:
             tables = alloy_cells.import_labels(self.inputs.labels_file, system, design)
+            self.ctx.expansion = alloy_fits.fit_own_labels(system, design, tables["labels"])
+            self.out("label_checks", alloy_fits.check_own_labels(system, self.ctx.expansion, tables["calibration"]))
         else:
             tables = {
                 name: alloy_cells.tabulate_labels(system, anchors, **sets[name].results)
                 for name in ("labels", "calibration")
             }
+            self.ctx.expansion = alloy_fits.fit_expansion(system, design, labels=tables["labels"])
         relaxed = {
             name: alloy_cells.tabulate_relaxations(system, **sets[name].results)
             for name in _RELAXED_SETS
             if name in sets
         }
         self.ctx.checks = relaxed.pop("checks")
-        self.ctx.expansion = alloy_fits.fit_expansion(system, design, labels=tables["labels"])
         self.ctx.relaxation = alloy_fits.fit_relaxation(system, anchors, design, **relaxed)
         self.ctx.sigma = alloy_fits.calibrate_sigma(self.ctx.expansion, tables["calibration"])
         return None

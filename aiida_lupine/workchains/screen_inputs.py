@@ -1,5 +1,6 @@
 """From what a user asks of a screen to its input nodes, refusing what cannot work before any job starts."""
 
+import io
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,8 +11,9 @@ from aiida import orm
 
 from aiida_lupine.alloys.compositions import Region, check_system, search_region
 from aiida_lupine.alloys.drive import check_temperature
-from aiida_lupine.alloys.expansion import Clusters, corners_for
+from aiida_lupine.alloys.expansion import Clusters
 from aiida_lupine.alloys.lattices import LATTICES, edge_of
+from aiida_lupine.alloys.own_labels import fit_labels
 from aiida_lupine.alloys.system import cutoffs_in_cells
 from aiida_lupine.elasticity.metals import atomic_volume
 from aiida_lupine.errors import InputError
@@ -46,7 +48,8 @@ def screen_inputs(
     check_temperature(temperature)
     if relaxed_labels and labels_file is None:
         raise InputError("relaxed labels need a labels file")
-    labels = parse_labels(text.read_text(Path(labels_file)), labels_file, relaxed_labels) if labels_file else None
+    content = text.read_text(Path(labels_file)) if labels_file else ""
+    labels = parse_labels(content, labels_file, relaxed_labels) if labels_file else None
     chosen = sorted(
         text.elements(elements) if elements is not None else labels.elements if labels else DEFAULT_ELEMENTS
     )
@@ -60,9 +63,9 @@ def screen_inputs(
     Region.of(chosen, design.bounds, len(chosen) if design.interior else 2)
 
     inputs: dict[str, Any] = {"temperature": orm.Float(temperature), "competitors": _competitors(competitors, chosen)}
-    if labels is not None and labels_file is not None:
+    if labels is not None:
         system = _adopt_labels(labels, system, design)
-        inputs["labels_file"] = orm.SinglefileData(Path(labels_file).resolve(), filename="labels.extxyz")
+        inputs["labels_file"] = orm.SinglefileData(io.BytesIO(content.encode()), filename="labels.extxyz")
     elif design.labels:
         needed = min(len(_guessed_clusters(system, each)) for each in LATTICES if system.lattice in (None, each))
         if design.labels < needed - len(chosen):
@@ -85,7 +88,7 @@ def _guessed_clusters(system: SystemSettings, lattice: str) -> Clusters:
 
 
 def _adopt_labels(labels: Labels, system: SystemSettings, design: DesignSettings) -> SystemSettings:
-    """The labels fix the lattice, and must fix every parameter."""
+    """The labels fix the lattice, and must support a fit."""
     if labels.elements != system.elements:
         raise InputError(f"the labels hold {' '.join(labels.elements)}, but the system is {' '.join(system.elements)}")
     if system.lattice not in (None, labels.lattice):
@@ -93,8 +96,10 @@ def _adopt_labels(labels: Labels, system: SystemSettings, design: DesignSettings
     edge = labels.lattice_constant or system.lattice_constant
     system = checked(SystemSettings, system.to_dict(), lattice=labels.lattice, lattice_constant=edge)
     clusters = _guessed_clusters(system, labels.lattice)
-    training, _ = labels.tables(clusters, design.seed)
-    clusters.check_rank(training.vectors, corners_for(design.pin_corners, training.is_mixing))
+    training, held_out = labels.tables(clusters, design.seed)
+    fit_labels(clusters, training, design.pin_corners, design.relaxed_labels)
+    if not len(held_out.energies):
+        raise InputError("the labels leave no cell to hold out for sigma; add more cells of each pair of elements")
     return system
 
 
