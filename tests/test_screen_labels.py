@@ -64,13 +64,23 @@ def emt_binaries(pairs, counts=range(2, 31, 2)):
     return [emt_cell([a] * count + [b] * (32 - count), random) for a, b in pairs for count in counts]
 
 
-@pytest.mark.parametrize("cutoffs", [[5.0], [6.0, 4.5]])
-def test_binary_dft_cells_without_pure_ones_give_their_own_mixing_energies(shared, cutoffs):
+def snap_labels(shared, wanted=lambda row: True):
     with (shared / "data" / "snap_nbmotaw_binary_dft.csv").open() as file:
-        rows = [row for row in csv.DictReader(file) if row["state"] == "relax"]
+        rows = [row for row in csv.DictReader(file) if row["state"] == "relax" and wanted(row)]
     sites = np.array([s for s in np.ndindex(4, 4, 4) if s[0] % 2 == s[1] % 2 == s[2] % 2]) / 4
     cells = [Atoms(list(Formula(row["occupation"])), scaled_positions=sites, cell=[6.6] * 3, pbc=True) for row in rows]
-    labels = Labels("bcc", None, cells, np.array([1e3 * float(row["energy_eV"]) / 16 for row in rows]), [])
+    return Labels("bcc", None, cells, np.array([1e3 * float(row["energy_eV"]) / 16 for row in rows]), [])
+
+
+def test_sigma_covers_a_corner_that_is_far_outside_the_cells(shared):
+    labels = snap_labels(shared, lambda row: row["pair"] == "MoTa" and row["occupation"].count("Mo") <= 8)
+    energy, sigma = mixing_of(labels, [1.54, 1.39])("Mo", "Ta")
+    assert abs(energy + 119) < 2 * sigma  # What the cells of every composition say.
+
+
+@pytest.mark.parametrize("cutoffs", [[5.0], [6.0, 4.5]])
+def test_binary_dft_cells_without_pure_ones_give_their_own_mixing_energies(shared, cutoffs):
+    labels = snap_labels(shared)
     x = labels.compositions(labels.elements)
 
     def curve(i, j):

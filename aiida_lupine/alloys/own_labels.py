@@ -19,6 +19,7 @@ from aiida_lupine.errors import InputError
 from aiida_lupine.records.alloys import CheckedLabel, LabelChecks, LabelTable
 
 _LEAST_PRIOR = 40.0  # A mixing energy of 10 meV/atom at 50:50.
+_PRIOR_WITHOUT_CORNERS = 400.0  # One of 100, which is usual among the transition metals.
 _PURE_WEIGHT = 100.0
 _CELLS_PER_PARAMETER = 2
 _POOLED_CELLS = 10
@@ -40,7 +41,9 @@ def fit_labels(clusters: Clusters, labels: LabelTable, pin_corners: bool, relaxe
     plain = LinearFit.of(by_clusters, labels.energies)
     pairs = list(combinations(range(size), 2))
     halves = monomials(np.array([np.eye(size)[list(pair)].mean(axis=0) for pair in pairs]))
-    scale = max(4 * root_mean_square(halves @ alloy @ plain.coefficients), _LEAST_PRIOR)
+    # Without pure cells the plain fit may understate mixing many times over, so it cannot narrow the prior.
+    least = _LEAST_PRIOR if labels.is_mixing else _PRIOR_WITHOUT_CORNERS
+    scale = max(4 * root_mean_square(halves @ alloy @ plain.coefficients), least)
     cubic, regular = mixing_terms(size, "triples"), mixing_terms(size, "pairs")
     # In units of that scale: x_i x_j, the asymmetry, x_i x_j x_k, and the terms past the cubic.
     counts = [len(pairs), len(pairs), cubic.shape[1] - 2 * len(pairs), len(HIGHER_POWERS) * len(pairs)]
