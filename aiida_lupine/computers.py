@@ -14,11 +14,11 @@ from packaging.requirements import Requirement
 
 from aiida_lupine import __version__, launch
 from aiida_lupine.calculations import computer_check
-from aiida_lupine.calculations.job import DEFAULT_RESOURCES
 from aiida_lupine.calculations.options import module_loads
+from aiida_lupine.calculations.resources import options_for
 from aiida_lupine.calculations.reuse import remember_versions
 from aiida_lupine.errors import InputError
-from aiida_lupine.profile import CODE_LABEL, check_configured
+from aiida_lupine.profile import CODE_LABEL, check_configured, setup_lock
 
 
 def load_computer(label: str) -> orm.Computer:
@@ -46,11 +46,12 @@ def register_worker(
     shared["prepend_text"] = module_loads(modules)
     wanted = ShellCode(**shared) if container is None else _in_container(container, computer, gpus, shared)
     filters = {"label": label, "dbcomputer_id": computer.pk}
-    for code in orm.QueryBuilder().append(orm.Code, filters=filters).all(flat=True):
-        if code.base.attributes.all == wanted.base.attributes.all:
-            return code
-        code.label = f"{label}-{code.pk}"
-    return wanted.store()
+    with setup_lock():
+        for code in orm.QueryBuilder().append(orm.Code, filters=filters).all(flat=True):
+            if code.base.attributes.all == wanted.base.attributes.all:
+                return code
+            code.label = f"{label}-{code.pk}"
+        return wanted.store()
 
 
 def _in_container(image: str, computer: orm.Computer, gpus: bool, shared: Mapping[str, Any]) -> orm.ContainerizedCode:
@@ -78,7 +79,7 @@ def check_worker(
     builder.update(
         code=code, arguments=orm.List(["{script}"]), nodes={"script": orm.SinglefileData(Path(computer_check.__file__))}
     )
-    builder.metadata = {"options": {"resources": DEFAULT_RESOURCES, **options}, "disable_cache": True}
+    builder.metadata = {"options": options_for(options, code.computer.scheduler_type), "disable_cache": True}
     job = launch.run(builder, watch)
     output, errors = (
         job.outputs[name].get_content("rb").decode(errors="replace").strip() if name in job.outputs else ""

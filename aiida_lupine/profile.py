@@ -7,9 +7,13 @@ from pathlib import Path
 from aiida import orm
 from aiida.common import MultipleObjectsError, NotExistent
 from aiida.manage import configuration, get_manager
+from aiida.manage.configuration.settings import AiiDAConfigDir
 from aiida.plugins import BrokerFactory
 from aiida_shell import ShellCode
+from filelock import FileLock
 
+from aiida_lupine.engine.hosts import is_this_machine
+from aiida_lupine.engine.turns import take_turns
 from aiida_lupine.errors import InputError
 
 LOGGER = logging.getLogger("aiida_lupine")
@@ -17,8 +21,21 @@ EMBEDDED_PROFILE = "lupine"
 CODE_LABEL = "lupine-worker"
 
 
+def setup_lock() -> FileLock:
+    """Hold it from looking for a profile, a computer or a Code to making one, so that two commands make only one."""
+    return FileLock(AiiDAConfigDir.get() / "lupine-setup.lock")
+
+
 def load_profile(name: str | None = None, create: bool = False) -> None:
     """Load the named or default profile. With `create`, make the embedded one if there is none at all."""
+    take_turns()
+    with setup_lock():
+        if get_manager().get_profile() is None and not configuration.get_config(create=True).default_profile_name:
+            configuration.reset_config()  # It may have been read before another command made the profile.
+        _load_or_create(name, create)
+
+
+def _load_or_create(name: str | None, create: bool) -> None:
     config = configuration.get_config(create=True)
     if config.profile_names or name is not None:
         if (name or config.default_profile_name) not in config.profile_names:
@@ -45,10 +62,6 @@ def load_profile(name: str | None = None, create: bool = False) -> None:
     LOGGER.info(f"Made the AiiDA profile '{EMBEDDED_PROFILE}' (SQLite, built-in broker) in {config.dirpath}.")
 
 
-def is_this_machine(computer: orm.Computer) -> bool:
-    return (computer.transport_type, computer.scheduler_type) == ("core.local", "core.direct")
-
-
 def is_this_python(code: orm.AbstractCode) -> bool:
     is_plain = isinstance(code, ShellCode) and not code.prepend_text
     return is_plain and str(code.filepath_executable) == sys.executable and is_this_machine(code.computer)
@@ -71,7 +84,11 @@ def check_configured(computer: orm.Computer) -> None:
 
 def local_code() -> orm.AbstractCode:
     """The Code for the running Python on this machine, registered on first use."""
-    computer = _local_computer()
+    with setup_lock():
+        return _code_on(_local_computer())
+
+
+def _code_on(computer: orm.Computer) -> orm.AbstractCode:
     codes = orm.QueryBuilder().append(orm.Code, filters={"dbcomputer_id": computer.pk}).all(flat=True)
     for code in codes:
         if is_this_python(code):

@@ -146,10 +146,11 @@ def test_a_worker_of_another_version_refuses(campaign, generate_code):
     assert len(jobs) == 1
 
 
-def test_a_job_uses_its_cores_and_keeps_a_module_name_as_text(campaign, undisturbed, tmp_path):
-    result, (job,) = campaign(options=job_options(cores=2, modules=[f"$(touch {tmp_path}/ran)"]))
+def test_a_job_uses_its_cores_and_keeps_a_module_name_as_text(campaign, generate_code, undisturbed, tmp_path):
+    code = generate_code(after=f"cp results-*.jsonl {tmp_path}")
+    result, _ = campaign(code, options=job_options(cores=2, modules=[f"$(touch {tmp_path}/ran)"]))
     assert shear_moduli(result) == undisturbed
-    assert len(list(Path(job.get_remote_workdir()).glob("results-*.jsonl"))) == 2
+    assert len(list(tmp_path.glob("results-*.jsonl"))) == 2
     assert not (tmp_path / "ran").exists()
 
 

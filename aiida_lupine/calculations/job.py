@@ -1,21 +1,20 @@
 """The aiida-shell job that runs the worker, and the transfer of its weights."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from aiida import orm
 from aiida.calculations.transfer import TransferCalculation
 
-from aiida_lupine.engine.jobs import QuickShellJob
+from aiida_lupine.calculations.resources import DEFAULT_RESOURCES, cores_of
+from aiida_lupine.engine.jobs import WORKER_PARSER, QuickShellJob
+from aiida_lupine.engine.stopping import stop_requested
 from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.graph.cases import Case, Mlip
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.walks import inputs_of
 from aiida_lupine.records.tasks import REVISIONS
 from aiida_lupine.worker import protocol
-
-DEFAULT_RESOURCES = {"num_machines": 1, "num_mpiprocs_per_machine": 1}
 
 
 def cases_of(job: orm.CalcJobNode) -> dict[str, tuple[str, Case]]:
@@ -27,12 +26,6 @@ def cases_of(job: orm.CalcJobNode) -> dict[str, tuple[str, Case]]:
         for name, structures in sorted(inputs["structures"].items())
         for label, structure in sorted(structures.items())
     }
-
-
-def cores_of(options: Mapping[str, Any]) -> int:
-    """The cores that the scheduler is asked to give the worker."""
-    resources = options.get("resources", {})
-    return int(resources.get("num_cores_per_mpiproc") or resources.get("num_cores_per_machine") or 1)
 
 
 class SendWeights(TransferCalculation):
@@ -57,7 +50,7 @@ class WorkerJob(QuickShellJob):
         spec.inputs["arguments"].default = lambda: orm.List(["-m", "aiida_lupine.worker"])
         spec.inputs["filenames"].default = lambda: orm.Dict({"weights": protocol.WEIGHTS_FOLDER})
         options = spec.inputs["metadata"]["options"]
-        options["parser_name"].default = "lupine.worker"
+        options["parser_name"].default = WORKER_PARSER
         options["resources"].default = DEFAULT_RESOURCES
         options["use_symlinks"].default = True
         spec.output("summary", valid_type=orm.Dict, required=False, help="Versions, checksum and times.")
@@ -71,6 +64,11 @@ class WorkerJob(QuickShellJob):
             (420, "ERROR_CASES_FAILED", "{count} of the job's cases failed"),
         ):
             spec.exit_code(status, name, message=message, invalidates_cache=True)
+
+    def needs_its_folder(self) -> bool:
+        """A failed case has its reason in the graph, and a job that the user stopped has no fault."""
+        is_complete = self.node.exit_status in (0, self.exit_codes.ERROR_CASES_FAILED.status)
+        return not (is_complete or stop_requested(self.node))
 
     def prepare_for_submission(self, folder: Any) -> Any:
         cases = cases_of(self.node)

@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from aiida_lupine.calculations.job import DEFAULT_RESOURCES, WorkerJob
+from aiida_lupine.calculations.job import WorkerJob
+from aiida_lupine.calculations.resources import portable_resources, resources_fault
 
 
 def module_loads(modules: Sequence[str]) -> str:
@@ -20,10 +21,14 @@ def job_options(
     account: str | None = None,
     gpus: int | None = None,
     modules: Sequence[str] = (),
+    parallel_env: str | None = None,
 ) -> dict[str, Any]:
-    """The `options` of a builder. `walltime` is in seconds and `memory` in MB, both per job; `gpus` is for SLURM."""
+    """The `options` of a builder.
+
+    `walltime` is in seconds and `memory` in MB, both per job. `gpus` is for SLURM, and `parallel_env` for SGE.
+    """
     options = {
-        "resources": cores and DEFAULT_RESOURCES | {"num_cores_per_mpiproc": cores},
+        "resources": (cores or parallel_env) and portable_resources(cores, parallel_env),
         "max_wallclock_seconds": walltime,
         "max_memory_kb": memory and memory * 1024,
         "queue_name": queue,
@@ -38,10 +43,16 @@ def options_fault(options: Mapping[str, Any], scheduler: str | None = None) -> s
     """What is wrong with a job's options, also where they did not come from `job_options`."""
     if unknown := set(options) - set(WorkerJob.spec().inputs["metadata"]["options"]):
         return f"unknown job options: {', '.join(sorted(unknown))}"
-    for key in ("queue_name", "account", "qos"):
+    resources = options.get("resources", {})
+    if not isinstance(resources, Mapping):
+        return f"resources must be a dictionary, not {resources!r}"
+    names = {key: options[key] for key in ("queue_name", "account", "qos") if key in options}
+    if resources.get("parallel_env") and "num_mpiprocs_per_machine" in resources:
+        names["parallel_env"] = resources["parallel_env"]
+    for key, name in names.items():
         # Schedulers' directives cannot be quoted, so a name must be harmless as it stands.
-        if key in options and not re.fullmatch(r"\w[\w.@+,:/-]*", str(options[key])):
-            return f"{key} {options[key]!r} may hold only letters, digits and . _ - + , : / @"
+        if not re.fullmatch(r"\w[\w.@+,:/-]*", str(name)):
+            return f"{key} {name!r} may hold only letters, digits and . _ - + , : / @"
     if "#SBATCH" in options.get("custom_scheduler_commands", "") and scheduler is not None and "slurm" not in scheduler:
         return f"GPUs are requested in SLURM's words, and the scheduler is {scheduler}; use --device cuda, or `options`"
-    return None
+    return None if scheduler is None else resources_fault(options, scheduler)

@@ -11,6 +11,7 @@ from aiida.engine.daemon import client as daemon_client
 from aiida.manage import get_manager
 
 from aiida_lupine.engine import overrides
+from aiida_lupine.engine.foreground import take_over
 from aiida_lupine.errors import InputError
 
 LOGGER = logging.getLogger("aiida_lupine")
@@ -30,6 +31,7 @@ def submit(builder: Any) -> orm.WorkChainNode:
             LOGGER.info("Started the AiiDA daemon; `verdi daemon stop` ends it.")
     except ConfigurationError as error:
         raise InputError(f"this profile cannot run a daemon: {error}") from None
+    take_over()
     try:
         return engine.submit(builder)
     except ValueError as error:

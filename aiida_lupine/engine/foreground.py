@@ -16,9 +16,13 @@ from aiida.manage import get_manager
 from plumpy import run_with_portal
 
 from aiida_lupine.engine import overrides
+from aiida_lupine.engine.claims import Claim
+from aiida_lupine.engine.cleaning import until_clean
 from aiida_lupine.engine.links import cheap_commits
 from aiida_lupine.engine.loops import private_loop
 from aiida_lupine.engine.stopping import STOP_EXTRA
+from aiida_lupine.engine.takeover import take_over_dead_runs
+from aiida_lupine.engine.terminal import Terminal
 from aiida_lupine.errors import InputError
 
 LOGGER = logging.getLogger("aiida_lupine")
@@ -36,6 +40,8 @@ class _Foreground(Runner):
         super().__init__(poll_interval=_POLL_SECONDS, loop=loop)
         self.processes: dict[int, Any] = {}
         self.stopping = False
+        self._terminal = Terminal()
+        self._is_seen = True
         self._paused_since: dict[int, float] = {}
         self._cancelled: set[int] = set()
 
@@ -54,14 +60,30 @@ class _Foreground(Runner):
             raise KeyboardInterrupt
         self.stopping = True
 
+    def hang_up(self, *_: Any) -> None:
+        """Like a first Ctrl-C, however often it comes: both the shell and the system send it."""
+        self.stopping = True
+        self._go_unseen()
+
+    def _go_unseen(self) -> None:
+        self._is_seen = False
+        self._terminal.let_go()
+
+    def _show(self, write: Callable[[Any], None], what: Any) -> None:
+        try:
+            if self._is_seen:
+                write(what)
+        except OSError:  # A run that the shell has disowned loses its terminal with no signal.
+            self._go_unseen()
+
     async def supervise(self, root: orm.ProcessNode, watch: Watcher | None) -> None:
         while True:
             self.processes = {pk: process for pk, process in self.processes.items() if not process.has_terminated()}
             if self.stopping and not root.base.extras.get(STOP_EXTRA, False):
-                LOGGER.info("Stopping, and storing the finished cases. Press Ctrl-C again to quit at once.")
+                self._show(LOGGER.info, "Stopping, and storing the finished cases. Press Ctrl-C again to quit at once.")
                 root.base.extras.set(STOP_EXTRA, True)
             if watch:
-                watch(root)
+                self._show(watch, root)
             for process in list(self.processes.values()):
                 if isinstance(process, engine.CalcJob):
                     await (self._stop(process) if self.stopping else self._resume(process))
@@ -107,15 +129,24 @@ def without_broker() -> Iterator[None]:
 
 
 @contextmanager
-def _on_interrupt(handler: Callable[..., None]) -> Iterator[None]:
+def _stopped_by_signals(runner: _Foreground) -> Iterator[None]:
+    handlers = {signal.SIGINT: runner.interrupt, signal.SIGTERM: runner.interrupt}
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # Under nohup the run goes on.
+        handlers[signal.SIGHUP] = runner.hang_up
     in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    previous = {number: signal.signal(number, handler) for number in numbers}
+    previous = {number: signal.signal(number, handler) for number, handler in handlers.items() if in_main_thread}
     try:
         yield
     finally:
         for number, earlier in previous.items():
             signal.signal(number, earlier)
+
+
+def take_over() -> None:
+    """Store the finished cases of this host's foreground runs that died, and stop the jobs that they left."""
+    if overrides.ENABLED:
+        with cheap_commits(), _foreground_runner() as runner:
+            runner.run_until_complete(take_over_dead_runs(runner.transport))
 
 
 def run(builder: Any, watch: Watcher | None = None) -> Any:
@@ -124,6 +155,7 @@ def run(builder: Any, watch: Watcher | None = None) -> Any:
     Unlike `aiida.engine.run`, this does not wait for the profile's poll interval, writes no checkpoints, retries paused
     jobs, and on Ctrl-C cancels the jobs but still stores the cases that they had finished. In Jupyter it works in any
     cell, and interrupting the kernel is Ctrl-C. With AIIDA_LUPINE_PLAIN_ENGINE=1 it is AiiDA's own run.
+    A closed terminal is Ctrl-C too. First it takes over the finished cases of runs that were killed.
     Any thread may call it, if that is the one thread that stores nodes: AiiDA ties its user to one database session.
 
     Args:
@@ -133,11 +165,17 @@ def run(builder: Any, watch: Watcher | None = None) -> Any:
     if not overrides.ENABLED:
         return engine.run_get_node(_instantiate(get_manager().create_runner(communicator=None), builder)).node
     logging.getLogger("plumpy.processes").addFilter(_is_not_about_checkpoints)
-    with cheap_commits(), _foreground_runner() as runner, _on_interrupt(runner.interrupt):
+    take_over()
+    with cheap_commits(), _foreground_runner() as runner, _stopped_by_signals(runner):
         process = _instantiate(runner, builder)
-        supervisor = runner.loop.create_task(runner.supervise(process.node, watch))
-        process.execute()
-        supervisor.cancel()
+        claim = Claim(process.node.uuid)
+        with claim.held():
+            supervisor = runner.loop.create_task(runner.supervise(process.node, watch))
+            process.execute()
+            supervisor.cancel()
+            runner.run_until_complete(until_clean())
+            if all(each.has_terminated() for each in runner.processes.values()):
+                claim.settle()
     return process.node
 
 

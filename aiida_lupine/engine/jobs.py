@@ -7,6 +7,8 @@ from aiida_shell import ShellJob
 from aiida_lupine.engine.links import QuickLinks
 from aiida_lupine.engine.waiting import QuietWaiting
 
+WORKER_PARSER = "lupine.worker"
+
 
 class QuickShellJob(ShellJob, QuickLinks):
     """The base of a job with many inputs and outputs. Its process label is the name of its class."""
@@ -14,6 +16,10 @@ class QuickShellJob(ShellJob, QuickLinks):
     @classmethod
     def get_state_classes(cls) -> Any:
         return super().get_state_classes() | {QuietWaiting.LABEL: QuietWaiting}
+
+    def needs_its_folder(self) -> bool:
+        """Whether to keep the work folder of this job, which has finished, so that the user can see what went wrong."""
+        return not self.node.is_finished_ok
 
     def _build_process_label(self) -> str:
         """aiida-shell would name it after the code. The label is stored, so the plain engine keeps it too."""

@@ -18,8 +18,11 @@ from aiida.orm.utils.links import LinkTriple
 
 from aiida_lupine.engine import overrides
 from aiida_lupine.engine.bulk import Link, store_links, store_together
+from aiida_lupine.engine.turns import take_turns
 
 _OPEN_BLOCKS = "aiida_lupine.cheap_commits"
+
+take_turns()  # On import, since that is all of ours that a daemon worker does before it loads a process.
 
 
 @contextmanager

@@ -7,11 +7,12 @@ from typing import Any
 
 import psutil
 from aiida import orm
-from aiida.engine.processes.calcjobs.tasks import Waiting, task_update_job
+from aiida.engine.processes.calcjobs.tasks import Waiting, task_retrieve_job, task_update_job
 from aiida.schedulers import JobState
 
 from aiida_lupine.engine import overrides
-from aiida_lupine.profile import is_this_machine
+from aiida_lupine.engine.cleaning import CleaningQueue
+from aiida_lupine.engine.hosts import is_this_machine
 
 _LOOK_SECONDS = 0.05
 _LONGEST_SECONDS = 10
@@ -47,4 +48,6 @@ class QuietWaiting(Waiting):
             job = self.process.node
             if task is task_update_job and _is_running_here(job):
                 await super()._launch_task(_until_ended, int(job.get_job_id()))
+            if task is task_retrieve_job:
+                arguments = (self.process, CleaningQueue(self.process))
             return await super()._launch_task(task, *arguments, **options)

@@ -1,13 +1,15 @@
 """How far a running workflow has come."""
 
+import contextlib
 from pathlib import Path
 from typing import NamedTuple
 
 from aiida import orm
 
+from aiida_lupine.engine.claims import is_abandoned
+from aiida_lupine.engine.hosts import is_this_machine
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.extras import DONE_EXTRA, STAGE_EXTRA
-from aiida_lupine.profile import is_this_machine
 from aiida_lupine.records.plans import Stage
 from aiida_lupine.worker.protocol import RESULT_FILES
 
@@ -55,6 +57,8 @@ def describe_state(workflow: orm.Node) -> list[str]:
         raise InputError(f"node {workflow.pk} is not a workflow")
     if workflow.is_terminated:
         return [": ".join(filter(None, [workflow.process_state.value, workflow.exit_message]))]
+    if is_abandoned(workflow):
+        return ["interrupted: the same command takes over the finished cases, and continues"]
     now = progress(workflow)
     mend = ["When the cause is mended, `verdi process play --all` resumes them."] if now.paused else []
     return [f"{now.stage}: {now.done} of {now.total} cases", *now.paused, *mend]
@@ -75,4 +79,6 @@ def _saved_cases(job: orm.CalcJobNode) -> int:
     folder = job.get_remote_workdir()
     if folder is None or not is_this_machine(job.computer):
         return 0
-    return sum(file.read_bytes().count(b'{"record":"finished"') for file in Path(folder).glob(RESULT_FILES))
+    with contextlib.suppress(FileNotFoundError):  # The job has just ended, and its folder is being removed.
+        return sum(file.read_bytes().count(b'{"record":"finished"') for file in Path(folder).glob(RESULT_FILES))
+    return 0

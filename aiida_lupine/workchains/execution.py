@@ -51,6 +51,7 @@ class ExecutionWorkChain(WorkChain, QuickLinks):
         optional("max_jobs", orm.Int, _validate_positive, "Jobs in flight: by default the cores here, or 8 elsewhere.")
         optional("device", orm.Str, _validate_device, "`cpu` (the default) or `cuda`.")
         spec.exit_code(200, "ERROR_NO_CODE", message="cases must be computed, and no `code` was given")
+        spec.exit_code(209, "ERROR_OPTIONS", message="{reason}")
 
     @classmethod
     def execution_builder(
@@ -67,8 +68,9 @@ class ExecutionWorkChain(WorkChain, QuickLinks):
         builder = cls.labelled_builder(label)
         builder.code = local_code() if code is None else load_code(code)
         builder.codes = {_code_label(resolve_model(name)): load_code(own) for name, own in (codes or {}).items()}
-        if fault := options_fault(execution.get("options") or {}, builder.code.computer.scheduler_type):
-            raise InputError(fault)
+        for each in (builder.code, *builder.codes.values()):
+            if fault := options_fault(execution.get("options") or {}, each.computer.scheduler_type):
+                raise InputError(fault)
         for name, value in execution.items():
             if name not in ExecutionWorkChain.spec().inputs:
                 raise InputError(f"unknown argument `{name}`")

@@ -6,13 +6,14 @@ from collections.abc import Collection, Sequence
 from aiida import orm
 from aiida.engine import ExitCode, append_
 
-from aiida_lupine.calculations.job import cores_of
+from aiida_lupine.calculations.options import options_fault
 from aiida_lupine.calculations.packing import LONGEST_JOB_SECONDS, PackedJob, pack
+from aiida_lupine.calculations.resources import cores_of
 from aiida_lupine.calculations.reuse import current_results, refresh_versions
+from aiida_lupine.engine.hosts import is_this_machine
 from aiida_lupine.graph.cases import FAILURE_LABEL, Case, Mlip, find_results
 from aiida_lupine.graph.extras import REASONS_EXTRA
 from aiida_lupine.graph.nodes import as_node, as_record
-from aiida_lupine.profile import is_this_machine
 from aiida_lupine.records.cases import CaseOrigin
 from aiida_lupine.records.plans import LanePlan, PlannedCase, PlannedJob
 from aiida_lupine.workchains.restart import RestartWorkChain
@@ -51,12 +52,15 @@ class MlipRunner(Runner):
         if "code" not in chain.inputs:
             return chain.exit_codes.ERROR_NO_CODE
         options = chain.setting("options", {})
+        for method in groups:
+            if fault := options_fault(options, chain.code_for(method.model).computer.scheduler_type):
+                return chain.exit_codes.ERROR_OPTIONS.format(reason=fault)
         longest = min(LONGEST_JOB_SECONDS, options.get("max_wallclock_seconds", float("inf")) / 2) * cores_of(options)
         for lane in pack(groups, self._lane_count(), chain.setting("cases_per_job"), longest):
             plan = LanePlan(jobs=list(map(self._planned, lane)), device=chain.setting("device", "cpu"), options=options)
             chain.ctx.plans.append(plan.to_dict())
         for model in {method.model.spec.fingerprint: method.model for method in groups}.values():
-            send_weights(chain, model, chain.code_for(model).computer)
+            send_weights(chain, model, chain.code_for(model).computer, options)
         return None
 
     def launch(self) -> None:

@@ -7,6 +7,7 @@ from aiida import orm
 from aiida.engine import ExitCode, ToContext, WorkChain, while_
 
 from aiida_lupine.calculations.job import WorkerJob
+from aiida_lupine.calculations.resources import options_for
 from aiida_lupine.calculations.reuse import remember_versions
 from aiida_lupine.engine.stopping import stop_requested
 from aiida_lupine.graph.extras import DONE_EXTRA, REASONS_EXTRA
@@ -60,14 +61,16 @@ class RestartWorkChain(WorkChain):
         nodes = {node.uuid: node for node in orm.QueryBuilder().append(orm.Node, filters=wanted).all(flat=True)}
         for case in job.cases:
             structures[names[case.task]][case.label] = nodes[case.structure]
+        code = orm.load_node(uuid=job.code)
+        options = options_for(self.plan.options, code.computer.scheduler_type)
         inputs = {
-            "code": orm.load_node(uuid=job.code),
+            "code": code,
             "model": orm.load_node(uuid=job.model),
             "device": orm.Str(self.plan.device),
             "tasks": {name: orm.load_node(uuid=uuid) for uuid, name in names.items()},
             "structures": structures,
             "nodes": {"weights": orm.load_node(uuid=job.weights)} if job.weights else {},
-            "metadata": {"options": self.plan.options, "call_link_label": "job"},
+            "metadata": {"options": options, "call_link_label": "job"},
         }
         return ToContext(job=self.submit(WorkerJob, **inputs))
 

@@ -1,9 +1,13 @@
 """A model's files go to each computer once, and every later job there links to them."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from aiida import orm
 from aiida.engine import WorkChain, append_
 
 from aiida_lupine.calculations.job import SendWeights
+from aiida_lupine.calculations.resources import options_for
 from aiida_lupine.graph.model_data import ModelData
 
 _LABEL = "lupine.weights."
@@ -17,15 +21,22 @@ def sent_weights(model: ModelData, computer: orm.Computer) -> orm.RemoteData | N
     return None
 
 
-def send_weights(chain: WorkChain, model: ModelData, computer: orm.Computer) -> None:
+def send_weights(chain: WorkChain, model: ModelData, computer: orm.Computer, options: Mapping[str, Any]) -> None:
     """Start the transfer, unless there is nothing to send. The workchain's next step waits for it."""
     if not model.spec.files or sent_weights(model, computer):
         return
     files = [["model", file, file] for file in model.spec.files]
+    # Nothing is queued, but AiiDA still writes a job script, with resources that the scheduler must accept.
+    resources = options_for(options, computer.scheduler_type)["resources"]
     transfer = chain.submit(
         SendWeights,
         source_nodes={"model": model},
         instructions=orm.Dict({"retrieve_files": False, "local_files": files}),
-        metadata={"computer": computer, "label": _LABEL + model.spec.fingerprint, "call_link_label": "send_weights"},
+        metadata={
+            "computer": computer,
+            "label": _LABEL + model.spec.fingerprint,
+            "call_link_label": "send_weights",
+            "options": {"resources": resources},
+        },
     )
     chain.to_context(transfers=append_(transfer))

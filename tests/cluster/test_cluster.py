@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import json
 import os
@@ -68,8 +69,9 @@ def mid_run(node):
     def working():
         for job in active_jobs(node):
             results = Path(job.get_remote_workdir() or "", "results-0.jsonl")
-            if results.exists() and results.read_text().count("\n") > 3:
-                return job
+            with contextlib.suppress(FileNotFoundError):  # Not written yet, or cleaned already.
+                if results.read_text().count("\n") > 3:
+                    return job
 
     job = wait_for(working)
     (worker,) = (
@@ -84,6 +86,7 @@ def assert_kept_and_continued(node, undisturbed):
     first, *later = jobs_of(finished(node))
     assert moduli(node) == undisturbed
     assert len(first.outputs.results) >= 3
+    wait_for(lambda: not Path(later[-1].get_remote_workdir()).exists())
     assert [len(job.inputs.structures.task_0) for job in later] == [len(CRYSTALS) - len(first.outputs.results)]
     assert not any(audit_workflow(node).faults.values())
     return first
