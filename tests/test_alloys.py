@@ -189,7 +189,7 @@ def test_a_printed_formula_reads_back(seed):
         ("Mo1.1Ta-0.1", "negative fraction of Ta"),
         ("Mo0Ta0", "add up to 0"),
         ("", "add up to 0"),
-        ("(MoTa)2W", "cannot read"),
+        ("(MoTa)2W", "ambiguous"),
         ("MoXx", "unknown element"),
     ],
 )

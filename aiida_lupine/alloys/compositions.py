@@ -10,6 +10,18 @@ from aiida_lupine.errors import InputError
 from aiida_lupine.records.settings import GeneratorSettings
 
 MOST_ELEMENTS = 12
+_METALLOIDS = ("B", "Si", "Ge", "As", "Sb", "Te")
+_GASES = ("H", "N", "O", "F", "Cl", "He", "Ne", "Ar", "Kr", "Xe", "Rn", "Og")
+NON_METALS = frozenset((*_METALLOIDS, *_GASES, "C", "P", "S", "Se", "Br", "I", "At", "Ts"))
+
+
+def check_metals(elements: Sequence[str]) -> None:
+    """Non-metals sit between the sites or form compounds, and a solid solution on bcc or fcc describes neither."""
+    if found := [element for element in elements if element in NON_METALS]:
+        raise InputError(
+            f"{', '.join(found)} {'is not a metal' if len(found) == 1 else 'are not metals'}; "
+            "a screen covers metals that replace one another on a bcc or fcc lattice"
+        )
 
 
 def check_system(elements: Sequence[str]) -> None:
@@ -17,6 +29,7 @@ def check_system(elements: Sequence[str]) -> None:
         raise InputError(f"an alloy system needs at least two elements, not {len(elements)}")
     if len(elements) > MOST_ELEMENTS:
         raise InputError(f"a system of {len(elements)} elements is past the limit of {MOST_ELEMENTS}")
+    check_metals(elements)
 
 
 def fractions_of(compositions: Sequence[Mapping[str, float]], elements: Sequence[str]) -> Floats:

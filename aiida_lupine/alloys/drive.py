@@ -7,10 +7,12 @@ from aiida_lupine.arrays import Floats
 from aiida_lupine.errors import InputError
 from aiida_lupine.records.alloys import System
 
+HOTTEST = 10_000  # K; tungsten boils at about 6,000.
+
 
 def check_temperature(temperature: float) -> None:
-    if not 0 <= temperature < np.inf:
-        raise InputError(f"the temperature must be in kelvin, from zero up, not {temperature}")
+    if not 0 <= temperature <= HOTTEST:
+        raise InputError(f"the temperature must be in kelvin, from 0 to {HOTTEST:,}, not {temperature}")
 
 
 def ideal_entropy(x: Floats) -> Floats:

@@ -6,9 +6,10 @@ import click
 
 from aiida_lupine import __version__
 from aiida_lupine.cli import alloys, compute, crystals, stored
+from aiida_lupine.cli.parsing import Group
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__)
 @click.option("-p", "--profile", help="The AiiDA profile; by default the default one.")
 def main(profile: str | None) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from aiida_lupine.cli import common
+from aiida_lupine.cli.parsing import once_each
 from aiida_lupine.errors import InputError
 
 _second_model_option = click.option("--second-model", metavar="MODEL", help="Also relax with it, for a second opinion.")
@@ -15,13 +16,20 @@ _second_model_option = click.option("--second-model", metavar="MODEL", help="Als
 def _bounds(typed: tuple[str, ...]) -> dict[str, list[float]]:
     from aiida_lupine.readers import text
 
-    bounds = {}
+    bounds = []
     for each in typed:
         match = re.fullmatch(r"\s*(\w+)\s*=(.*):(.*)", each)
         if match is None:
             raise InputError(f"cannot read the bound {each!r}; write it like Mo=0.1:0.4")
-        bounds[text.element(match[1])] = [text.number(match[n].strip() or n - 2, f"a bound in {each}") for n in (2, 3)]
-    return bounds
+        limits = [text.number(match[n].strip() or n - 2, f"a bound in {each}") for n in (2, 3)]
+        bounds.append((text.element(match[1]), limits))
+    return once_each("--bound", bounds)
+
+
+def _cutoffs(typed: str | None) -> list[float]:
+    from aiida_lupine.readers import text
+
+    return [] if typed is None else [text.number(each, "a cutoff") for each in typed.split(",")]
 
 
 def _given(**settings: Any) -> dict[str, Any]:
@@ -34,7 +42,7 @@ def _given(**settings: Any) -> dict[str, Any]:
 @common.model_option
 @click.option("--temperature", type=float, default=0.0, metavar="K", help="For the ideal entropy.  [default: 0]")
 @click.option("--protocol", default="default", help="`default`, `quick` or `note`.")
-@click.option("--seed", type=click.IntRange(min=0), default=0)
+@click.option("--seed", type=common.SEED, default=0)
 @click.option("--lattice", type=click.Choice(["bcc", "fcc"], case_sensitive=False), help="By default the lower one.")
 @click.option("--bound", multiple=True, metavar="Mo=0.1:0.4", help="Limits on an element's fraction in the candidates.")
 @click.option("--min-elements", type=common.POSITIVE, help="In a candidate.  [default: 2]")
@@ -50,10 +58,9 @@ def _given(**settings: Any) -> dict[str, Any]:
 def screen(out: Path, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
     """Rank a system's solid solutions against competing phases. Each has a sigma."""
     from aiida_lupine.cli.display import show_screen
-    from aiida_lupine.readers import text
     from aiida_lupine.workchains.screen import ScreenWorkChain
 
-    cutoffs = [text.number(each, "a cutoff") for each in (arguments.pop("cutoffs") or "").split(",") if each]
+    cutoffs = _cutoffs(arguments.pop("cutoffs"))
     sizes = {name: arguments.pop(name) for name in ("min_elements", "max_elements")}
     overrides = {
         "system": _given(lattice=arguments.pop("lattice"), cutoffs=cutoffs),
@@ -91,7 +98,10 @@ def score(
     execution: dict[str, Any],
     **flags: bool,
 ) -> None:
-    """Score compositions with a stored screen (meV/atom). Type them as MoNbTaW, Mo0.62Ta0.38 or "Mo62 Ta38"."""
+    """Score compositions with a stored screen (meV/atom).
+
+    Type them as MoNbTaW, Mo0.62Ta0.38, "Mo62 Ta38", "(MoNb)80W20" or "Ta-10W wt%".
+    """
     from aiida_lupine.cli import display
     from aiida_lupine.queries.graph import load_workflow
     from aiida_lupine.queries.ladder import climbed
@@ -112,6 +122,7 @@ def score(
     if as_json:
         display.show_json(candidates)
     else:
+        click.echo(f"Model: {stored.inputs.model.spec.name}. In meV/atom, with formulas in atomic fractions:\n")
         display.show_candidates(candidates, terms)
     if result:
         common.exit_on_failures(result)
@@ -122,8 +133,13 @@ def score(
 @common.out_option
 @click.option("--rounds", type=common.POSITIVE, help="At most.  [default: 3]")
 @click.option("--batch", type=common.POSITIVE, help="Compositions to label in each round.  [default: 60]")
-@click.option("--target-sigma", type=float, metavar="MEV", help="Stop once 95% of the search region is below it.")
-@click.option("--seed", type=click.IntRange(min=0))
+@click.option(
+    "--target-sigma",
+    type=click.FloatRange(0, 10**4, min_open=True),
+    metavar="MEV",
+    help="Stop once 95% of the search region is below it.",
+)
+@click.option("--seed", type=common.SEED)
 @common.execution_options
 def refine(identifier: str, out: Path, submit: bool, execution: dict[str, Any], **settings: Any) -> None:
     """Learn from what a stored screen is least sure of. This gives a new screen and leaves the old one whole."""

@@ -3,7 +3,7 @@
 import functools
 import json
 import logging
-import tempfile
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from aiida_lupine.cli.parsing import Command, once_each
 from aiida_lupine.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-POSITIVE = click.IntRange(min=1)
+POSITIVE = click.IntRange(1, 10**6)
+SEED = click.IntRange(0, 2**32 - 1)
 out_option = click.option("--out", type=FOLDER, required=True, help="The folder for the result files.")
 optional_out_option = click.option("--out", type=FOLDER, help="A folder for result files and a report.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on stdout.")
@@ -44,7 +46,7 @@ def command(computes: bool = False) -> Callable[[Callable[..., None]], click.Com
     """A command that runs with a profile loaded, and shows bad input as one message."""
 
     def decorate(function: Callable[..., None]) -> click.Command:
-        @click.command()
+        @click.command(cls=Command)
         @click.option("-p", "--profile", help="The AiiDA profile; by default the default one.")
         @functools.wraps(function)
         def wrapper(profile: str | None, **arguments: Any) -> None:
@@ -54,7 +56,10 @@ def command(computes: bool = False) -> Callable[[Callable[..., None]], click.Com
             LOGGER.handlers, LOGGER.propagate = [_Stderr()], False
             LOGGER.setLevel(logging.INFO)
             try:
-                load_profile(profile or click.get_current_context().find_root().params.get("profile"), create=computes)
+                outer = click.get_current_context().find_root().params.get("profile")
+                if profile and outer and profile != outer:
+                    raise InputError(f"--profile is given twice, as {outer} and as {profile}; give one")
+                load_profile(profile or outer, create=computes)
                 _quieten_engine()
                 function(**arguments)
             except (InputError, OSError) as error:
@@ -66,10 +71,10 @@ def command(computes: bool = False) -> Callable[[Callable[..., None]], click.Com
 
 
 _RESOURCE_OPTIONS = (
-    click.option("--cores", type=POSITIVE, help="Cores per job.  [default: 1]"),
-    click.option("--gpus", type=POSITIVE, help="GPUs per job, on SLURM. It implies --device cuda."),
-    click.option("--walltime", type=POSITIVE, metavar="SECONDS", help="Time limit per job."),
-    click.option("--memory", type=POSITIVE, metavar="MB", help="Memory limit per job."),
+    click.option("--cores", type=click.IntRange(1, 4096), help="Cores per job.  [default: 1]"),
+    click.option("--gpus", type=click.IntRange(1, 64), help="GPUs per job, on SLURM. It implies --device cuda."),
+    click.option("--walltime", type=click.IntRange(1, 10**8), metavar="SECONDS", help="Time limit per job."),
+    click.option("--memory", type=click.IntRange(1, 10**8), metavar="MB", help="Memory limit per job."),
     click.option("--queue", help="The scheduler's queue or partition."),
     click.option("--account", help="The account to charge."),
     click.option("--module", "modules", multiple=True, help="`module load` this first; may be repeated."),
@@ -111,7 +116,7 @@ def execution_options(function: Callable[..., None]) -> Callable[..., None]:
     def wrapper(code: tuple[str, ...], device: str | None, resources: dict[str, Any], **arguments: Any) -> None:
         from aiida_lupine.calculations.options import job_options
 
-        codes = dict(each.rpartition("=")[::2] for each in code)
+        codes = once_each("--code", (each.rpartition("=")[::2] for each in code))
         execution = {name: arguments.pop(name) for name in ("cases_per_job", "max_jobs")}
         execution |= {"code": codes.pop("", None), "codes": codes, "options": job_options(**resources) or None}
         function(execution=execution | {"device": device or ("cuda" if resources["gpus"] else None)}, **arguments)
@@ -119,11 +124,19 @@ def execution_options(function: Callable[..., None]) -> Callable[..., None]:
     return _with_options(resource_options(wrapper), _WORKFLOW_OPTIONS)
 
 
+def _named_files() -> list[Path]:
+    """The files that this command's arguments and options name."""
+    given = click.get_current_context().params.values()
+    values = [value for each in given for value in (each if isinstance(each, tuple) else [each])]
+    return [Path(value) for value in values if isinstance(value, str | Path) and os.path.isfile(value)]  # noqa: PTH113
+
+
 def run_workflow(builder: Any, submit: bool, out: Path | None) -> Any:
     """Run, write the files and return the record of the results; or submit and exit."""
     from aiida_lupine import launch
     from aiida_lupine.cli.display import progress_display
     from aiida_lupine.queries.workflows import workflow_record
+    from aiida_lupine.reports.folder import check_folder
 
     if submit:
         node = launch.submit(builder)
@@ -136,8 +149,7 @@ def run_workflow(builder: Any, submit: bool, out: Path | None) -> Any:
         )
         raise SystemExit(0)
     if out is not None:  # Find out now, not after the run.
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
+        check_folder(out, _named_files())
     with progress_display() as watch:
         node = launch.run(builder, watch)
     result = workflow_record(node)
@@ -157,6 +169,10 @@ def exit_on_failures(result: "ResultFile") -> None:
 def write_files(result: "ResultFile", out: Path) -> None:
     from aiida_lupine.reports import write_report
 
-    files = write_report(result, out)
+    try:
+        files = write_report(result, out)
+    except (InputError, OSError) as error:
+        again = f"aiida-lupine report {result.provenance.workflow_uuid} --out DIR"
+        raise InputError(f"{error}. The results are stored; write them with: {again}") from None
     click.echo(f"Wrote {len(files)} files, among them {files[0]} and {files[1]}.", err=True)
     click.echo(f"Workflow {result.provenance.workflow_uuid}", err=True)

@@ -188,6 +188,7 @@ def _crystal_row(entry: ComputedCrystal | UncomputedCrystal, is_calibrated: bool
 
 
 def show_crystals(result: ElasticFile) -> None:
+    click.echo(f"Model: {result.model.name}. Moduli in GPa:\n")
     show_table([_crystal_row(entry, result.calibration is not None) for entry in result.structures])
     if len(result.structures) == 1 and result.computed and (tensor := result.computed[0].elastic_tensor_ieee):
         click.echo("\nIn the standard (IEEE) frame, in GPa (xx yy zz yz xz xy); --json has the input's frame too:")

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from aiida_lupine.cli.common import FILE, command, out_option, write_files
+from aiida_lupine.cli.parsing import Command
 from aiida_lupine.errors import InputError
 
 _FAULTS_SHOWN = 10
@@ -41,6 +42,8 @@ def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> Non
     named_by_file = Path(identifier).is_file()
     file = file or (Path(identifier) if named_by_file else None)
     content = parse_json(read_text(file), file) if file else None
+    if file and not isinstance(content, dict):
+        raise InputError(f"{file} is not a result file")
     if named_by_file:
         try:
             identifier = content["provenance"]["workflow_uuid"]  # type: ignore[index]
@@ -72,6 +75,10 @@ def results(element: str | None, model: str | None, arm: str | None, alloys: boo
     from aiida_lupine.queries.results import superseded as resting_on_old_fits
     from aiida_lupine.reports.tables import to_csv
 
+    if sum(map(bool, (arm, alloys, superseded))) > 1:
+        raise InputError("--arm, --alloys and --superseded each choose a list; give one of them")
+    if superseded and (element or model):
+        raise InputError("--superseded takes neither --element nor --model")
     if superseded:
         rows = resting_on_old_fits()
     elif arm:
@@ -97,7 +104,7 @@ def status(identifier: str) -> None:
     click.echo("\n".join(describe_state(load(identifier))))
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("file", type=FILE)
 def verify(file: Path) -> None:
     """Check a result file's schema and internal consistency. This needs no profile."""

@@ -14,6 +14,9 @@ from aiida_lupine.readers.structures import as_crystal, read_frames
 
 SHIPPED_REFERENCE = Path(__file__).parents[1] / "data" / "dejong2015.json.gz"
 _STIFFEST = 1500.0  # GPa; diamond's shear modulus is 530.
+_SOFTEST = 1e-3  # GPa
+_FARTHEST = 1e6  # No length in A, coordinate or stiffness in GPa comes near it.
+_COLUMNS = ("file", "kvrh", "gvrh", "name", "unit", "units")
 
 
 class Reference(NamedTuple):
@@ -27,13 +30,10 @@ def read_reference(path: str | Path | None = None) -> list[Reference]:
     """From JSON (also gzipped) with each structure in place, or from a table that names structure files."""
     path = Path(path or SHIPPED_REFERENCE)
     content = text.read_text(path)
-    entries = (
-        _json_entries(content, path)
-        if text.is_json(content)
-        else text.parse_table(content, path, ("file", "k_vrh", "g_vrh"))
-    )
+    entries = _json_entries(content, path) if text.is_json(content) else _table_entries(content, path)
     references = []
     for where, entry in entries:
+        text.check_gpa(entry, where)
         try:
             atoms = as_crystal(_structure(entry, path.parent))
             name = (
@@ -45,9 +45,19 @@ def read_reference(path: str | Path | None = None) -> list[Reference]:
     return references
 
 
+def _table_entries(content: str, path: Path) -> list[tuple[str, dict[str, Any]]]:
+    table = text.parse_table(content, path, ("file", "k_vrh", "g_vrh"))
+    # No optional column changes a number, so one that is unknown need not stop the run.
+    if unknown := [h for h in table.headings if text.field_name(h) not in ("", *_COLUMNS) and not text.is_remark(h)]:
+        text.LOGGER.warning(f"{path}: these columns are unknown, and not used: {', '.join(unknown)}")
+    return table.rows
+
+
 def _json_entries(content: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     document = text.parse_json(content, path)
-    crystals = text.fields(document, str(path)).get("crystals") if isinstance(document, dict) else document
+    outer = text.fields(document, str(path)) if isinstance(document, dict) else {"crystals": document}
+    text.check_gpa(outer, str(path))
+    crystals = outer.get("crystals")
     if not isinstance(crystals, list):
         raise InputError(f"{path} must be a list of crystals, or have one under `crystals`")
     for position, entry in enumerate(crystals, 1):
@@ -57,11 +67,14 @@ def _json_entries(content: str, path: Path) -> Iterator[tuple[str, dict[str, Any
 def _matrix(given: Any, columns: int, what: str) -> np.ndarray:
     if not isinstance(given, list) or not all(isinstance(row, list) and len(row) == columns for row in given):
         raise InputError(f"`{what}` must be rows of {columns} numbers")
-    return np.array([[text.number(value, f"a value in `{what}`") for value in row] for row in given])
+    matrix = np.array([[text.number(value, f"a value in `{what}`") for value in row] for row in given])
+    if (largest := np.abs(matrix).max(initial=0)) > _FARTHEST:
+        raise InputError(f"`{what}` holds {largest:g}, which no crystal has in A and GPa")
+    return matrix
 
 
 def _structure(entry: dict[str, Any], folder: Path) -> Atoms:
-    if "file" in entry:
+    if entry.get("file"):
         frames = read_frames(folder / str(entry["file"]))
         if len(frames) > 1:
             raise InputError(f"{entry['file']} holds {len(frames)} structures, and a row has the moduli of one")
@@ -80,12 +93,12 @@ def _structure(entry: dict[str, Any], folder: Path) -> Atoms:
 
 
 def _moduli(entry: dict[str, Any]) -> list[float]:
-    if "kvrh" not in entry and "elastictensor" in entry:
+    if entry.get("kvrh") is None and "elastictensor" in entry:
         tensor = _matrix(entry["elastictensor"], 6, "elastic_tensor")
         if len(tensor) != 6:
             raise InputError("`elastic_tensor` must have six rows")
         entry = text.fields(moduli(tensor).to_dict(), "moduli")
     values = [text.number(entry.get(key), name) for key, name in (("kvrh", "K_VRH"), ("gvrh", "G_VRH"))]
-    if not all(0 < value < _STIFFEST for value in values):
+    if not all(_SOFTEST < value < _STIFFEST for value in values):
         raise InputError(f"K_VRH and G_VRH are {values[0]:g} and {values[1]:g}, which no stable crystal has in GPa")
     return values

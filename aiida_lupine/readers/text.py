@@ -3,16 +3,27 @@
 import csv
 import io
 import json
+import logging
 import math
 import re
-from collections.abc import Collection
+import reprlib
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ase.data import atomic_numbers
 
+from aiida_lupine.alloys.compositions import NON_METALS
 from aiida_lupine.errors import InputError
 from aiida_lupine.readers.files import read_bytes
+
+LOGGER = logging.getLogger("aiida_lupine")
+_DEEPEST = 50
+_LARGEST = 1e100  # Its square is still a float.
+_SYMBOLS = frozenset(symbol for symbol, number in atomic_numbers.items() if number)
+_REMARK = re.compile(r"(notes?|comments?|remarks?)\d*|id|index|no|unnamed0|doi|date|formula|materialid")
 
 
 def read_text(path: Path) -> str:
@@ -35,56 +46,141 @@ def parse_json(text: str, source: object) -> Any:
         return content
 
     try:
-        return json.loads(text, object_pairs_hook=unique)
+        document = json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{source} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}"
         ) from None
+    except RecursionError:
+        raise InputError(f"{source} is nested more than {_DEEPEST} levels deep") from None
+    except InputError:
+        raise
+    except ValueError:  # Python's limit on the digits of an integer.
+        raise InputError(f"{source} holds a number with thousands of digits") from None
+    _check_values(document, source)
+    return document
+
+
+def _check_values(document: Any, source: object) -> None:
+    """Refuse what JSON allows, and arithmetic, recursion or a database would fail on later."""
+    level = [document]
+    for _ in range(_DEEPEST + 1):
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                below += [*value, *value.values()]
+            elif isinstance(value, list):
+                below += value
+            elif isinstance(value, str):
+                if re.search(r"[\x00\ud800-\udfff]", value):
+                    raise InputError(f"{source} holds {reprlib.repr(value)}, which is not valid text")
+            elif value is not None and abs(value) > _LARGEST:
+                raise InputError(f"{source} holds the number {reprlib.repr(value)}, which is too large to be meant")
+        level = below
+    if level:
+        raise InputError(f"{source} is nested more than {_DEEPEST} levels deep")
+
+
+def plain(text: str) -> str:
+    """Typeset text as it is typed: subscripts as digits, dashes as hyphens, and nothing invisible."""
+    visible = "".join(each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
+    return re.sub(r"[\u2010-\u2015\u2212]", "-", visible)
 
 
 def field_name(text: str) -> str:
     """A key or heading without its case, spacing, punctuation or a unit of GPa."""
-    return re.sub(r"[^a-z0-9]", "", text.lower()).removesuffix("gpa")
+    return re.sub(r"[\W_]", "", plain(text).lower()).removesuffix("gpa")
 
 
 def fields(entry: Any, where: str) -> dict[str, Any]:
     if not isinstance(entry, dict):
         raise InputError(f"{where} must be an object with named fields")
-    return {field_name(key): value for key, value in entry.items()}
+    named: dict[str, Any] = {}
+    for key, value in entry.items():
+        if named.setdefault(field_name(key), value) is not value:
+            raise InputError(f"{where} gives `{key}` twice, in two spellings")
+    return named
 
 
-def parse_table(text: str, source: object, required: Collection[str]) -> list[tuple[str, dict[str, str]]]:
-    """The rows below the first line that has the required headings, each with its place for messages."""
-    lines = text.splitlines(keepends=True)
+def is_remark(heading: str) -> bool:
+    """Whether a column or key is for the user's own notes, which change no number."""
+    return bool(_REMARK.fullmatch(field_name(heading)))
+
+
+def check_gpa(entry: dict[str, Any], where: str) -> None:
+    """Of named fields, which may state their unit."""
+    for unit in (entry.get("unit"), entry.get("units")):
+        if unit is not None and str(unit).strip().lower() != "gpa":
+            raise InputError(f"{where} is in {unit}; the values must be in GPa")
+
+
+class Table(NamedTuple):
+    headings: list[str]
+    """As typed."""
+    rows: list[tuple[str, dict[str, str]]]
+    """Each with its place for messages, and its filled cells by their column's name."""
+
+
+def parse_table(
+    text: str, source: object, required: Collection[str], name_of: Callable[[str], str] = field_name
+) -> Table:
+    """The rows below the first line that has the required headings. `name_of` gives a heading's column name."""
+    lines = io.StringIO(text, newline="").readlines()
+    wanted = {name_of(name): name for name in required}
+    fewest_lacking = list(required)
     for start, line in enumerate(lines[:50]):
         for separator in ",;\t| ":
-            names = [
-                field_name(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            ]
-            if {field_name(name) for name in required} <= set(names):
-                return _rows(lines, start, separator, names, source)
-    raise InputError(f"{source} has no header row with the columns {', '.join(required)}")
+            try:
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            except csv.Error as error:
+                raise InputError(f"{source}, line {start + 1}: {error}") from None
+            headings = [cell.strip() for cell in cells]
+            names = list(map(name_of, headings))
+            lacking = [typed for name, typed in wanted.items() if name not in names]
+            if not lacking:
+                return Table(headings, list(_rows(lines, start, separator, names, source)))
+            fewest_lacking = min(fewest_lacking, lacking, key=len)
+    nearest = f"; the nearest lacks {', '.join(fewest_lacking)}" if len(fewest_lacking) < len(required) else ""
+    raise InputError(f"{source} has no header row with the columns {', '.join(required)}{nearest}")
+
+
+def _records(lines: list[str], start: int, separator: str, source: object) -> Iterator[tuple[str, list[str]]]:
+    """The cells of each row from the header on, with the place where the row begins."""
+    reader = csv.reader(
+        (line.rstrip(" \r\n") + "\n" for line in lines[start:]), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    while True:
+        where = f"{source}, line {start + reader.line_num + 1}"
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            raise InputError(f"{where}: a quotation mark is left open or out of place ({error})") from None
+        if cells is None:
+            return
+        yield where, [cell.strip() for cell in cells]
 
 
 def _rows(
     lines: list[str], start: int, separator: str, names: list[str], source: object
-) -> list[tuple[str, dict[str, str]]]:
-    for name in names:
-        if name and names.count(name) > 1:
+) -> Iterator[tuple[str, dict[str, str]]]:
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
             raise InputError(f"{source} has two columns named {name}")
-    reader = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True)
-    rows = []
-    try:
-        for raw in reader:
-            cells, where = [cell.strip() for cell in raw], f"{source}, line {start + 1 + reader.line_num}"
-            if not any(cells) or cells[0].startswith("#") or list(map(field_name, cells)) == names:
-                continue
-            if any(cells[len(names) :]):
-                raise InputError(f"{where} has more cells than the header; quote any that contain `{separator}`")
-            rows.append((where, {name: cell for name, cell in zip(names, cells, strict=False) if cell}))
-    except csv.Error as error:
-        raise InputError(f"{source}, line {start + 1 + reader.line_num}: {error}") from None
-    return rows
+    records = _records(lines, start, separator, source)
+    _, header = next(records)
+    for where, cells in records:
+        # Two stray quotation marks close each other, and make one cell of the rows between them.
+        if any(line.count(separator) >= len(names) - 1 for cell in cells for line in cell.split("\n")[1:]):
+            raise InputError(f"{where}: a quotation mark is left open, and takes in the rows below")
+        if not any(cells) or re.match(r"#(?!\d)", cells[0]) or cells == header:
+            continue
+        if any(cells[len(names) :]):
+            raise InputError(f"{where} has more cells than the header; quote any that contain `{separator}`")
+        # A first column with no heading is the row number, as pandas and R write it.
+        for column, (name, cell) in enumerate(zip(names[1:], cells[1:], strict=False), 2):
+            if cell and not name:
+                raise InputError(f"{where} has {cell!r} in column {column}, which has no heading")
+        yield where, {name: cell for name, cell in zip(names, cells, strict=False) if cell and name}
 
 
 def number(value: Any, what: str) -> float:
@@ -98,20 +194,49 @@ def number(value: Any, what: str) -> float:
         result = float(text.replace(",", "."))
     except ValueError:
         result = math.nan
-    if not math.isfinite(result):
-        raise InputError(f"{what} is {value!r}, not a number")
+    if not math.isfinite(result) or "_" in text:
+        raise InputError(f"{what} is {reprlib.repr(value)}, not a number")
     return result
 
 
 def element(text: Any, where: str = "") -> str:
-    symbol = str(text).strip().capitalize()
-    if atomic_numbers.get(symbol, 0) == 0:
+    symbol = plain(str(text)).strip().capitalize()
+    if symbol not in _SYMBOLS:
         raise InputError(f"{where}{': ' if where else ''}unknown element {str(text).strip()!r}")
     return symbol
 
 
+def _splits(letters: str, allowed: Collection[str]) -> list[list[str]]:
+    """Up to two ways to spell the letters, whatever their case, with the allowed symbols."""
+    ways: list[list[list[str]]] = [[[]]]
+    for end in range(1, len(letters) + 1):
+        endings = [(start, letters[start:end].capitalize()) for start in range(max(end - 2, 0), end)]
+        ways.append([[*way, symbol] for start, symbol in endings if symbol in allowed for way in ways[start]][:2])
+    return ways[-1]
+
+
+def symbols(letters: str, where: str, case_was_meant: bool, likely: Collection[str] = ()) -> list[str]:
+    """The elements in `MoNbTaW`. Where case says nothing, the `likely` elements are tried first, and then metals."""
+    if case_was_meant:
+        return [element(symbol, where) for symbol in re.findall(r"[A-Z][a-z]*|[^A-Z]+", letters)]
+    if letters.capitalize() in _SYMBOLS and not _splits(letters, likely):
+        return [letters.capitalize()]
+    for allowed in (likely, _SYMBOLS - NON_METALS, _SYMBOLS):
+        ways = ["".join(way) for way in _splits(letters, allowed)]
+        if len(ways) > 1:
+            raise InputError(f"{letters} is ambiguous; write it with capitals, as {ways[0]} or {ways[1]}")
+        if ways:
+            return symbols(ways[0], where, case_was_meant=True)
+    return [element(letters, where)]
+
+
 def elements(names: str | Collection[str]) -> list[str]:
-    """Distinct symbols, in order, from a list or from text such as `Cu, ni` or `Mo-Nb-Ta`."""
-    if isinstance(names, str):
-        names = re.findall(r"[^\s,;-]+", names)
-    return list(dict.fromkeys(element(name) for name in names))
+    """Distinct symbols, in order, from a list or from text such as `Cu, ni`, `Mo-Nb-Ta` or `MoNbTaW`."""
+    if not isinstance(names, str):
+        return list(dict.fromkeys(map(element, names)))
+    if re.search(r"\d", plain(names)):
+        raise InputError(f"{names!r} has amounts; name only the elements, like Mo,Nb,Ta,W")
+    found = []
+    for word in re.findall(r"[^\s,;/+-]+", plain(names)):
+        found += symbols(word, "", case_was_meant=not (word.islower() or word.isupper()))
+    return list(dict.fromkeys(found))

@@ -34,7 +34,8 @@ def _moduli(axes: Axes, result: ElasticFile) -> None:
 def write(result: ElasticFile, folder: Path) -> list[Path]:
     drawings = {"moduli": _moduli} if sum(entry.stable for entry in result.computed) > 1 else {}
     files = page.write_page("elastic", result, folder, drawings, most_tensors=_MOST_TENSORS_SHOWN)
-    table = write_csv([entry.cells() for entry in result.structures], folder / "elastic_results.csv")
+    rows = [entry.cells() | {"model": result.model.name} for entry in result.structures]
+    table = write_csv(rows, folder / "elastic_results.csv")
     relaxed = {
         f"{number}_{entry.name or entry.formula}": entry.relaxed
         for number, entry in enumerate(result.structures, 1)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
-from aiida_lupine.records.screen import Candidate, CandidatesFile, LadderFile
+from aiida_lupine.records.screen import Candidate, CandidatesFile, LadderFile, ScreenFile
 from aiida_lupine.reports import page
 from aiida_lupine.reports.structures import write_structures
 from aiida_lupine.reports.tables import write_csv
@@ -18,8 +18,10 @@ _MOST_FIGURES = 12
 def write_candidates(result: CandidatesFile, folder: Path) -> list[Path]:
     """The table, and the relaxed cells."""
     elements = sorted({element for row in result.candidates for element in row.composition})
+    origin = {"model": result.model.name} | ({"labels": result.labels} if isinstance(result, ScreenFile) else {})
     rows = [
         {"formula": row.formula, **{element: row.composition.get(element, 0.0) for element in elements}, **row.cells()}
+        | origin
         for row in result.candidates
     ]
     cells = {f"{name}_{n}": cell for name, each in result.relaxed_cells.items() for n, cell in enumerate(each, 1)}

@@ -19,7 +19,9 @@ def write_structures(cells: Mapping[str, Geometry], folder: Path, sort: bool = F
     """
     paths = []
     for name, geometry in cells.items():
-        paths.append(folder / FOLDER / (re.sub(r"[^\w.-]+", "_", name)[:200] + ".vasp"))
+        # File systems limit a name's bytes, not its letters.
+        stem = re.sub(r"[^\w.-]+", "_", name).encode()[:200].decode(errors="ignore")
+        paths.append(folder / FOLDER / f"{stem}.vasp")
         paths[-1].parent.mkdir(exist_ok=True)
         write_vasp(paths[-1], Frame.from_geometry(geometry).to_atoms(), direct=True, sort=sort)
     return paths
