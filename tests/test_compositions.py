@@ -36,7 +36,19 @@ def test_a_composition_needs_no_system(typed, meant):
 
 @pytest.mark.parametrize(
     "typed",
-    ["Ta-10W", "Ti-6Al-4V", "Ti6Al4V", "TiAl6V4", "Ta-10%W", "90Ta-10W", "Ta 10W", "Ta 10 wt% W", "Ta10W wt%", "(MoTa)2W", "W0.1 Ta bal."],
+    [
+        "Ta-10W",
+        "Ti-6Al-4V",
+        "Ti6Al4V",
+        "TiAl6V4",
+        "Ta-10%W",
+        "90Ta-10W",
+        "Ta 10W",
+        "Ta 10 wt% W",
+        "Ta10W wt%",
+        "(MoTa)2W",
+        "W0.1 Ta bal.",
+    ],
 )
 def test_an_ambiguous_spelling_is_refused_with_two_that_read(typed):
     with pytest.raises(InputError, match="ambiguous") as refusal:

@@ -122,7 +122,8 @@ def score(
     if as_json:
         display.show_json(candidates)
     else:
-        click.echo(f"Model: {stored.inputs.model.spec.name}. In meV/atom, with formulas in atomic fractions:\n")
+        fitted = "; the drives rest on your labels" if "labels_file" in stored.inputs else ""
+        click.echo(f"Model: {stored.inputs.model.spec.name}{fitted}. In meV/atom, with formulas in atomic fractions:\n")
         display.show_candidates(candidates, terms)
     if result:
         common.exit_on_failures(result)

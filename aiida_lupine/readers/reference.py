@@ -42,6 +42,8 @@ def read_reference(path: str | Path | None = None) -> list[Reference]:
             references.append(Reference(str(name), atoms, *_moduli(entry)))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
+    if not references:
+        raise InputError(f"{path} holds no crystals")
     return references
 
 

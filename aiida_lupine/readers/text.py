@@ -34,7 +34,8 @@ def read_text(path: Path) -> str:
 
 
 def is_json(text: str) -> bool:
-    return text.lstrip().startswith(("{", "["))
+    """Also below a comment or a code fence, so that the message is about JSON and not about a table's header."""
+    return bool(re.match(r"(?:\s*(?://|/\*|```).*\n)*\s*[{\[]", text))
 
 
 def parse_json(text: str, source: object) -> Any:
@@ -110,7 +111,7 @@ def is_remark(heading: str) -> bool:
 def check_gpa(entry: dict[str, Any], where: str) -> None:
     """Of named fields, which may state their unit."""
     for unit in (entry.get("unit"), entry.get("units")):
-        if unit is not None and str(unit).strip().lower() != "gpa":
+        if unit is not None and re.sub(r"\W", "", plain(str(unit))).lower() != "gpa":
             raise InputError(f"{where} is in {unit}; the values must be in GPa")
 
 
@@ -125,6 +126,8 @@ def parse_table(
     text: str, source: object, required: Collection[str], name_of: Callable[[str], str] = field_name
 ) -> Table:
     """The rows below the first line that has the required headings. `name_of` gives a heading's column name."""
+    if not text.strip():
+        raise InputError(f"{source} is empty, with no header row")
     lines = io.StringIO(text, newline="").readlines()
     wanted = {name_of(name): name for name in required}
     fewest_lacking = list(required)
@@ -172,7 +175,8 @@ def _rows(
         # Two stray quotation marks close each other, and make one cell of the rows between them.
         if any(line.count(separator) >= len(names) - 1 for cell in cells for line in cell.split("\n")[1:]):
             raise InputError(f"{where}: a quotation mark is left open, and takes in the rows below")
-        if not any(cells) or re.match(r"#(?!\d)", cells[0]) or cells == header:
+        states_units = not any(map(field_name, cells)) and "gpa" in "".join(cells).lower()
+        if not any(cells) or re.match(r"#(?!\d)|```", cells[0]) or cells == header or states_units:
             continue
         if any(cells[len(names) :]):
             raise InputError(f"{where} has more cells than the header; quote any that contain `{separator}`")
@@ -187,7 +191,8 @@ def number(value: Any, what: str) -> float:
     """A finite number. A decimal comma is read as one, unless it might as well separate thousands."""
     if value is None:
         raise InputError(f"{what} is missing")
-    text = str(value).strip().replace("\N{MINUS SIGN}", "-")
+    # Wide digits and dashes only: `plain` would make 102 of ten squared.
+    text = re.sub(r"[\uff01-\uff5e\u2010-\u2015\u2212]", lambda match: plain(match[0]), str(value)).strip()
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
         raise InputError(f"{what} is {text}, where the comma is ambiguous; use a decimal point")
     try:
@@ -200,6 +205,8 @@ def number(value: Any, what: str) -> float:
 
 
 def element(text: Any, where: str = "") -> str:
+    if text is None or text == "":
+        raise InputError(f"{where}{': ' if where else ''}the element is missing")
     symbol = plain(str(text)).strip().capitalize()
     if symbol not in _SYMBOLS:
         raise InputError(f"{where}{': ' if where else ''}unknown element {str(text).strip()!r}")

@@ -9,6 +9,7 @@ import numpy as np
 from aiida import orm
 
 from aiida_lupine.alloys.compositions import Region, check_system, search_region
+from aiida_lupine.alloys.cutoffs import check_cutoffs
 from aiida_lupine.alloys.drive import check_temperature
 from aiida_lupine.alloys.expansion import Clusters, corners_for
 from aiida_lupine.alloys.lattices import LATTICES, edge_of
@@ -54,6 +55,8 @@ def screen_inputs(
 
     sets = ["labels", "calibration"] * (labels is None) + ["relaxations"] * (not relaxed_labels) + ["checks"]
     system = checked(SystemSettings, settings["system"], elements=chosen)
+    if system.cutoffs:
+        check_cutoffs(system.cutoffs, chosen)
     design = checked(DesignSettings, settings["design"], sets=sets, relaxed_labels=relaxed_labels, seed=seed)
     generator = checked(GeneratorSettings, settings["generator"], seed=seed)
     search_region(chosen, generator)
