@@ -11,7 +11,7 @@ _clamped_option = click.option("--clamped", is_flag=True, help="Do not relax the
 
 
 @common.command(computes=True)
-@click.argument("files", metavar="FILE...", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("files", metavar="FILE...", nargs=-1, type=click.Path(readable=False, path_type=Path))
 @click.option("--group", "groups", multiple=True, help="Also the structures in this AiiDA group.")
 @click.option("--node", "nodes", multiple=True, metavar="ID", help="Also this StructureData.")
 @common.model_option

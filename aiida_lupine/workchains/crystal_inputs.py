@@ -15,7 +15,9 @@ from ase import Atoms
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.structures import to_atoms, to_node
 from aiida_lupine.queries.graph import load
-from aiida_lupine.readers.structures import as_crystal, read_named
+from aiida_lupine.readers.files import printable
+from aiida_lupine.readers.formats.entries import NOTES, attempt
+from aiida_lupine.readers.structures import as_crystal, read_entries
 from aiida_lupine.records.crystals import Source
 
 if TYPE_CHECKING:
@@ -66,18 +68,20 @@ def _expand(given: Any, place: str) -> list[_Given]:
         return [_Given(place, given)]
     if _is_pymatgen(given):
         disordered = InputError("partial occupancy; give an ordered structure")
-        return [_Given(place, given.to_ase_atoms() if given.is_ordered else disordered)]
+        return [_Given(place, attempt(given.to_ase_atoms) if given.is_ordered else disordered)]
     if not isinstance(given, str | PathLike):
         raise InputError(f"{place} is a {type(given).__name__}, not a file, Atoms, Structure, StructureData or group")
-    try:
-        return [_Given(*item) for item in read_named(Path(given)).items()]
-    except InputError as error:
-        return [_Given(str(given), error)]
+    return [_Given(*item) for item in read_entries(Path(given)).items()]
+
+
+def _check_size(count: int) -> None:
+    if count > MOST_CRYSTALS:
+        raise InputError(f"a campaign takes 1 to {MOST_CRYSTALS} structures, not {count} or more")
 
 
 def _link_label(name: str) -> str:
     """AiiDA allows letters, digits and single underscores, with a letter first."""
-    label = "_".join(re.findall(r"[A-Za-z0-9]+", name))
+    label = "_".join(re.findall(r"[A-Za-z0-9]+", name[:200]))
     return label if label[:1].isalpha() and not keyword.iskeyword(label) else f"crystal_{label}".rstrip("_")
 
 
@@ -86,13 +90,17 @@ def _labelled(crystals: Any) -> dict[str, tuple[str | None, _Given]]:
     if not isinstance(crystals, Mapping):
         is_single = isinstance(crystals, str | PathLike | Atoms | orm.Node | orm.Group) or _is_pymatgen(crystals)
         listed = [crystals] if is_single else crystals
-        given = [item for place, each in enumerate(listed, 1) for item in _expand(each, f"structure {place}")]
+        given: list[_Given] = []
+        for place, each in enumerate(listed, 1):
+            given += _expand(each, f"structure {place}")
+            _check_size(len(given))
         return {f"crystal_{index:05d}": (None, item) for index, item in enumerate(given)}
     labelled: dict[str, tuple[str | None, _Given]] = {}
     for key, each in crystals.items():
         items = _expand(each, str(key))
+        _check_size(len(labelled) + len(items))
         for index, item in enumerate(items):
-            name = f"{key}_{index}" if len(items) > 1 else str(key)
+            name = printable(f"{key}_{index}" if len(items) > 1 else str(key))
             label = _link_label(name)
             if label in labelled:
                 raise InputError(
@@ -105,11 +113,11 @@ def _labelled(crystals: Any) -> dict[str, tuple[str | None, _Given]]:
 def crystal_inputs(crystals: Crystals) -> dict[str, Any]:
     """The inputs `structures` and `sources`. A user's own nodes are used as they are, so their history stays linked."""
     labelled = _labelled(crystals)
-    if not 0 < len(labelled) <= MOST_CRYSTALS:
-        raise InputError(f"a campaign takes 1 to {MOST_CRYSTALS} structures, not {len(labelled)}")
+    if not labelled:
+        raise InputError(f"a campaign takes 1 to {MOST_CRYSTALS} structures, not 0")
     structures, sources = {}, []
     for label, (name, (origin, content)) in labelled.items():
-        source = Source(label=label, source=origin, formula=None)
+        source = Source(label=label, source=printable(origin), formula=None)
         if name := name or (content.label if isinstance(content, orm.StructureData) else None):
             source = source.of(source, name=name)
         try:
@@ -118,12 +126,13 @@ def crystal_inputs(crystals: Crystals) -> dict[str, Any]:
             atoms = content if isinstance(content, Atoms) else to_atoms(content)
             crystal = as_crystal(atoms)
         except InputError as error:
-            sources.append(source.of(source, refused=str(error)))
+            sources.append(source.of(source, refused=printable(str(error))))
             continue
         structures[label] = to_node(crystal, (name or "")[:255]) if isinstance(content, Atoms) else content
         notes = ["Its constraints were ignored: this is the free crystal's tensor."] if atoms.constraints else []
+        notes += atoms.info.get(NOTES, ())
         for note in notes:
-            LOGGER.warning(f"{origin}: {note}")
+            LOGGER.warning(f"{source.source}: {note}")
         sources.append(source.of(source, formula=crystal.get_chemical_formula("metal"), notes=notes))
     if not structures:
         first, reason = sources[0].source, str(sources[0].refused)
