@@ -34,9 +34,9 @@ READ = {
     "latin1.cif": [("Al4", 225)],
     "thirds3.cif": [("Mg2", 194)],
     "vasp4/POSCAR": [("MgO", 225)],
-    **dict.fromkeys(["blank.extxyz.gz", "from_POSCAR.extxyz"], [("ClNa", 225), ("Cu", 225)]),
-    **dict.fromkeys(["POSCAR_title", "CONTCAR_velocities", "dot_zero.cif", "p1_no_name.cif"], [("AlNi", 221)]),
-    **dict.fromkeys(["pymatgen.json", "lammps.data"], [("AlNi", 221)]),
+    **{name: [("ClNa", 225), ("Cu", 225)] for name in ["blank.extxyz.gz", "from_POSCAR.extxyz"]},
+    **{name: [("AlNi", 221)] for name in ["POSCAR_title", "CONTCAR_velocities", "dot_zero.cif", "p1_no_name.cif"]},
+    **{name: [("AlNi", 221)] for name in ["pymatgen.json", "lammps.data"]},
 }
 REFUSED = {
     "mixed_site.cif": "partial occupancy",
@@ -191,10 +191,10 @@ def test_large_cifs(saved):
     grid = np.indices((22, 22, 22)).reshape(3, -1).T / 22
     assert len(crystals(large("P 1", 60, grid[:10_000]))[0]) == 10_000
     general = np.random.default_rng(0).random((500, 3))
-    assert len(crystals(large("F m -3 m", 900, general[:50]))[0]) == 9600
+    assert len(crystals(large("F m -3 m", 9000, general[:50]))[0]) == 9600
     for group, positions in [("P 1", grid), ("F m -3 m", general)]:
         with pytest.raises(InputError, match="10000"):
-            crystals(large(group, 900, positions))
+            crystals(large(group, 9000, positions))
 
 
 def test_a_bad_block_or_frame_fails_alone(saved):

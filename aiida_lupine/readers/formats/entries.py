@@ -25,6 +25,7 @@ def attempt(read: Callable[..., _Result], *arguments: Any) -> _Result | InputErr
             warnings.simplefilter("error", RuntimeWarning)
             # These are about running a calculator that some of ASE's readers attach.
             warnings.filterwarnings("ignore", module=r"ase\.calculators")
+            warnings.filterwarnings("ignore", "read_cell: Warning - Was not able to validate CASTEP")
             return read(*arguments)
     except InputError as error:
         return error

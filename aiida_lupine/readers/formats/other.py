@@ -13,7 +13,7 @@ _IGNORED_SYMMETRY = {
     "proteindatabank": rb"(?m)^CRYST1.{49}(?! *P ?1\b) *[A-Z]",
     "res": rb"(?m)^(SYMM|LATT +(?!-1\b))",
     "dmol-car": rb"(?m)^PBC .*\((?!P1\))",
-    "xsd": rb'GroupName="(?!P1")',
+    "xsd": rb' GroupName="(?!P1"|GroupName")',
     "espresso-in": rb"(?i)space_group\s*=\s*[1-9]",
 }
 """Marks of a file that lists only some of its atoms, in formats whose reader does not add the rest."""

@@ -22,9 +22,10 @@ def _structure(item: dict[str, Any]) -> Atoms:
     sites, lattice = structure["sites"], structure.get("lattice")
     check_atom_count(len(sites))
     for site in sites:
-        check_ordered({f"{each['element']}": each.get("occu", 1) for each in site["species"]})
+        check_ordered({f"{each['element']}": float(each.get("occu", 1)) for each in site["species"]})
     symbols = [text.element(site["species"][0]["element"]) for site in sites]
     if lattice is None:
         return Atoms(symbols, [site["xyz"] for site in sites])
     cell = np.array(lattice["matrix"], dtype=float).reshape(3, 3)
-    return Atoms(symbols, scaled_positions=[site["abc"] for site in sites], cell=cell, pbc=lattice.get("pbc", True))
+    fractional = np.array([site["abc"] for site in sites], dtype=float)
+    return Atoms(symbols, scaled_positions=fractional, cell=cell, pbc=lattice.get("pbc", True))
