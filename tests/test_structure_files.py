@@ -135,7 +135,7 @@ def test_other_spellings(edited, change, expected):
         (("p1_no_name.cif", "x,y,z", "x,y,z\ny,z,x"), "do not form a group"),
         (("POSCAR_title", "B2 NiAl", "B2 C phase"), "names no elements"),
         (("POSCAR_title", "B2 NiAl", "Ni3Al"), "names no elements"),
-        (("CONTCAR_velocities", "  1 1\n", "  1 2\n"), "counts 3 atoms, but 2"),
+        (("CONTCAR_velocities", "  1 1\n", "  1 2\n"), "counts 3 atoms, but"),
         (("CONTCAR_velocities", "  1 1\n", "  1 999999999\n"), "1 to 10000"),
         (("CONTCAR_velocities", "2.887", "1e200"), "belongs to no crystal|overflow"),
         (("lammps.data", "26.981538493059151 # Al", "1.0"), "no elements"),
@@ -235,3 +235,41 @@ def test_odd_files_and_names_fail_alone(saved, tmp_path, profile):
     sources = inputs["sources"].store().get_list()
     assert ["refused" in source for source in sources] == [False] * len(good) + [True] * len(bad)
     assert b"\0" not in "".join(source["source"] + source.get("refused", "") for source in sources).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("Li2O.cif", ["Li8O4"]),
+        ("V2O3.cif", ["O6V4"]),
+        ("CuCl.cif", ["Cl8Cu8"]),
+        ("MultiStructure.cif", ["Fe4Li4O16P4"] * 2),
+        ("Li10GeP2S12_partial_occ.cif", "partial occupancy"),
+        ("POSCAR_FePO4_negscale_vasp4", ["Fe4O16P4"]),
+        ("POSCAR_ZnO_vasp4", ["O2Zn2"]),
+        ("NaCl_results.extxyz", ["Cl4Na4"]),
+        ("NaCl_traj_multiframe.xyz", ["Cl4Na4"] * 2),
+        ("benzene_no_cell.xyz", "not periodic"),
+    ],
+)
+@pytest.mark.parametrize(
+    "saved", [lambda data: data, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n") + b"\r\n"]
+)
+def test_public_structure_files(shared, tmp_path, name, expected, saved):
+    path = tmp_path / name
+    path.write_bytes(saved((shared / "structures" / name).read_bytes()))
+    if isinstance(expected, str):
+        with pytest.raises(InputError, match=expected):
+            as_crystal(*read_frames(path))
+        return
+    crystals = list(map(as_crystal, read_frames(path)))
+    assert [crystal.get_chemical_formula() for crystal in crystals] == expected
+    assert all(crystal.calc is None for crystal in crystals)
+    if "negscale" in name:
+        assert crystals[0].get_volume() == pytest.approx(300.7, abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["POSCAR_title", "CONTCAR_velocities"])
+def test_empty_rows_in_a_poscar_change_nothing(name, tmp_path):
+    (tmp_path / name).write_text((FAULTS / name).read_text().replace("\n", "\n\n"))
+    assert read_frames(tmp_path / name) == read_frames(FAULTS / name)

@@ -77,6 +77,7 @@ _RESOURCE_OPTIONS = (
     click.option("--memory", type=click.IntRange(1, 10**8), metavar="MB", help="Memory limit per job."),
     click.option("--queue", help="The scheduler's queue or partition."),
     click.option("--account", help="The account to charge."),
+    click.option("--parallel-env", metavar="NAME", help="The parallel environment, on SGE."),
     click.option("--module", "modules", multiple=True, help="`module load` this first; may be repeated."),
 )
 _WORKFLOW_OPTIONS = (
@@ -102,7 +103,7 @@ def resource_options(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def wrapper(**arguments: Any) -> None:
-        names = ("cores", "gpus", "walltime", "memory", "queue", "account", "modules")
+        names = ("cores", "gpus", "walltime", "memory", "queue", "account", "modules", "parallel_env")
         resources = {name: arguments.pop(name) for name in names}
         function(resources=resources, **arguments)
 

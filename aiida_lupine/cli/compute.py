@@ -68,7 +68,7 @@ def benchmark(out: Path, backend: str | None, submit: bool, execution: dict[str,
     builder = BenchmarkWorkChain.get_builder_from_protocol(overrides=overrides, **arguments, **execution)
     result = run_workflow(builder, submit, out)
     show_benchmark(result)
-    if result.failed_cases:
+    if result.failed_cases or result.failed_models:
         raise click.ClickException(result.caveats[0])
 
 

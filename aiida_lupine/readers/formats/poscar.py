@@ -22,25 +22,27 @@ _NOT_FORMULAS = re.compile(r"[BC]\d+|BCC|FCC|HCP|SC|In|As|At|No|I|He|Be")
 def read_poscar(content: str, folder: Path) -> Atoms:
     from ase.io.vasp import read_vasp_configuration
 
-    lines = content.split("\n")
-    if len(lines) < 8 or not all(map(_words, lines[1:6])):
-        raise InputError(
-            "a POSCAR has a title, a scale, three lattice vectors and its atoms, with no blank line between"
-        )
+    title, *rest = content.split("\n")
+    lines = [title, *filter(_words, rest)]
+    if len(lines) < 8:
+        raise InputError("a POSCAR has a title, a scale, three lattice vectors and its atoms")
     names = [] if _words(lines[5])[0].isdecimal() else _words(lines[5])
     counts_at = 6 if names else 5
     counts = [int(word) for word in itertools.takewhile(str.isdecimal, _words(lines[counts_at]))]
     check_atom_count(sum(counts))
     start = counts_at + (3 if re.match(r"\s*[Ss]", lines[counts_at + 1]) else 2)
     if not re.match(r"\s*[DdCcKkFf]", lines[start - 1]):
-        raise InputError(f"line {start} should say Direct or Cartesian")
+        raise InputError("the line above the positions should say Direct or Cartesian")
     rows = list(itertools.takewhile(_is_position, lines[start:]))
+    # A CONTCAR goes on, after a blank line, with a velocity for each atom and perhaps more.
+    if len(rows) >= 2 * sum(counts) > 0:
+        filled = [index for index, line in enumerate(rest) if _words(line)]
+        last, following = filled[start + sum(counts) - 2 :][:2]
+        rows = rows[: sum(counts)] if following > last + 1 else rows
     if len(rows) != sum(counts):
-        raise InputError(
-            f"line {counts_at + 1} counts {sum(counts)} atoms, but {len(rows)} positions follow from line {start + 1}"
-        )
+        raise InputError(f"it counts {sum(counts)} atoms, but {len(rows)} lines of coordinates follow")
     if names and len(names) != len(counts):
-        raise InputError(f"line 6 names {len(names)} elements, but line 7 has {len(counts)} counts")
+        raise InputError(f"it names {len(names)} elements, but has {len(counts)} counts")
     elements = list(map(_element, names)) or _unnamed_elements(lines[0], rows, counts, folder)
     header = [*lines[:5], " ".join(elements), " ".join(map(str, counts)), *lines[counts_at + 1 : start]]
     return read_vasp_configuration(io.StringIO("\n".join(header + rows)))
