@@ -78,9 +78,9 @@ def test_random_models_agree_at_any_distance(generate_checkpoint, arguments, zbl
     fast, own = load_potential(spec), load_own_calculator(spec)
     own.calculator.potential.double()  # At short range matgl's single precision is the larger error.
     assert (fast.path, fast.note) == ("tensornet-fused", None)
-    below_the_table, at_its_end = 0.8 / fast.rows_per_angstrom, fast.cutoff - 1e-4
+    in_the_first_row, at_its_end = 0.01, fast.cutoff - 1e-4
     frames = [rattled(bulk("FeO", "rocksalt", 4.0, cubic=True)), *map(dimer, (0.3, 1.0, at_its_end))]
-    frames += [] if zbl else [dimer(below_the_table)]
+    frames += [] if zbl else [dimer(in_the_first_row)]
     assert disagreement(fast.evaluate(frames), own.evaluate(frames)) is None
     (apart,) = fast.evaluate([dimer(fast.cutoff + 0.1)])
     assert np.isfinite(apart.energy)

@@ -1,6 +1,7 @@
 """Read everything that defines a TensorNet out of matgl's modules, as plain arrays."""
 
 import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,7 @@ from matgl.utils.cutoff import cosine_cutoff
 from torch.nn.functional import softplus
 
 from aiida_lupine.potentials.base import UnsupportedError
-
-_TABLE_ROWS = 512
+from aiida_lupine.potentials.fused.tables import radial_table
 
 
 def export(module: Any) -> dict[str, Any]:
@@ -25,13 +25,24 @@ def export(module: Any) -> dict[str, Any]:
         """matgl interleaves the three parts' channels in the last axis; the kernels want them one after another."""
         return values.unflatten(-1, (units, 3)).transpose(-1, -2).flatten(-2)
 
-    # From one step above zero, where some radial bases are 0 / 0, up to the cutoff.
-    distances = torch.arange(1, _TABLE_ROWS + 1, dtype=torch.float64) * model.cutoff / _TABLE_ROWS
-    basis, envelope = model.bond_expansion(distances), cosine_cutoff(distances, model.cutoff)[:, None]
+    def table(network: Any) -> Any:
+        """Of a function of the radial basis, under the envelope."""
+
+        def sample(distances: Any) -> Any:
+            r = torch.tensor(distances)
+            return (network(model.bond_expansion(r)) * cosine_cutoff(r, model.cutoff)[:, None]).detach().numpy()
+
+        return torch.tensor(radial_table(sample, float(model.cutoff)))
+
+    def layer_radial(layer: Any, values: Any) -> Any:
+        for linear in layer.linears_scalar:
+            values = layer.act(linear(values))
+        return by_part(values)
+
     projections = (embedding.distance_proj1, embedding.distance_proj2, embedding.distance_proj3)
     first_gate, second_gate = embedding.linears_scalar
     weights = {
-        "embedding.table": torch.cat([project(basis) for project in projections], dim=1) * envelope,
+        "embedding.table": table(lambda basis: torch.cat([project(basis) for project in projections], dim=1)),
         "embedding.centre": embedding.emb.weight @ embedding.emb2.weight[:, :units].T + embedding.emb2.bias,
         "embedding.neighbour": embedding.emb.weight @ embedding.emb2.weight[:, units:].T,
         "embedding.mix": _mixing(embedding.linears_tensor),
@@ -45,10 +56,7 @@ def export(module: Any) -> dict[str, Any]:
         **_dense("readout.gate", model.final_layer.gated.gates),
     }
     for index, layer in enumerate(model.layers):
-        radial = basis
-        for linear in layer.linears_scalar:
-            radial = layer.act(linear(radial))
-        weights[f"layer.{index}.table"] = by_part(radial * envelope)
+        weights[f"layer.{index}.table"] = table(partial(layer_radial, layer))
         weights[f"layer.{index}.mix_in"] = _mixing(layer.linears_tensor[:3])
         weights[f"layer.{index}.mix_out"] = _mixing(layer.linears_tensor[3:])
 

@@ -1,8 +1,8 @@
 """The loops of TensorNet that must be fused, with their derivatives.
 
 A feature is a 3x3 tensor per atom and channel. It is stored as 9 orthonormal components (1 isotropic, 3 antisymmetric,
-5 symmetric and traceless), one row of 9 * units numbers per atom. A radial table has one row of 3 * units numbers per
-distance: a weight for each of the three parts and each channel.
+5 symmetric and traceless), one row of 9 * units numbers per atom. A radial table has 3 * units splines: a
+weight for each of the three parts and each channel.
 """
 
 import math
@@ -24,19 +24,15 @@ PARTS = np.array([0, 1, 1, 1, 2, 2, 2, 2, 2])
 
 @_helper
 def _interpolate(table: Any, position: float, slope: bool, out: Any, width: int) -> None:
-    """The cubic through the four rows around `position` (in rows) or, with `slope`, its derivative per row."""
-    row = min(max(int(position) - 1, 0), len(table) - 4)
-    a = position - row
-    b, c, d = a - 1, a - 2, a - 3
+    """The spline at `position` (in rows) or, with `slope`, its derivative per row."""
+    row = int(position)
+    t, a, b, c, d = f32(position - row), table[row, 0], table[row, 1], table[row, 2], table[row, 3]
     if slope:
-        w0, w2, w3 = -(b * c + b * d + c * d) / 6, -(a * b + a * d + b * d) / 2, (a * b + a * c + b * c) / 6
+        for n in range(width):
+            out[n] = (f32(3) * t * d[n] + f32(2) * c[n]) * t + b[n]
     else:
-        w0, w2, w3 = -b * c * d / 6, -a * b * d / 2, a * b * c / 6
-    t0, t1, t2, t3 = table[row], table[row + 1], table[row + 2], table[row + 3]
-    keep = f32(0 if slope else 1)
-    # Differences from one row are exact, which matters for slopes in single precision.
-    for n in range(width):
-        out[n] = keep * t1[n] + f32(w0) * (t0[n] - t1[n]) + f32(w2) * (t2[n] - t1[n]) + f32(w3) * (t3[n] - t1[n])
+        for n in range(width):
+            out[n] = ((d[n] * t + c[n]) * t + b[n]) * t + a[n]
 
 
 @_helper

@@ -1,13 +1,13 @@
 """TensorNet's energy and its gradient. It follows `matgl.models.TensorNet` step by step."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from aiida_lupine.arrays import Floats, Ints
-from aiida_lupine.geometry.frames import Frame
-from aiida_lupine.potentials.base import Evaluation, Potential, bounded_groups
+from aiida_lupine.potentials.base import Evaluation
+from aiida_lupine.potentials.fused.pairs import FusedPotential, PairBatch
 from aiida_lupine.potentials.tensornet.kernels import Kernels
 from aiida_lupine.potentials.tensornet.layers import (
     Backward,
@@ -21,69 +21,29 @@ from aiida_lupine.potentials.tensornet.layers import (
 )
 
 
-class _Graph(NamedTuple):
-    types: Ints
-    ends: Ints
-    places: Floats
-    """Each pair's distance, in rows of the radial tables."""
-    directions: Floats
-    grads: Floats
-    """Per pair, the energy's derivatives by its direction (3) and its place (1); the backward pass adds to them."""
-
-
-class FastTensorNet(Potential):
+class FastTensorNet(FusedPotential):
     path = "tensornet-fused"
     batch_atoms = 128  # More would no longer fit a core's cache.
 
     def __init__(self, arrays: Mapping[str, Any], kernels: Kernels) -> None:
-        # Freeing one large block makes glibc keep freed memory, so that each pass does not page its arrays in again.
-        np.empty(30 * 2**20, np.uint8)
+        super().__init__()
         self.arrays, self.kernels = arrays, kernels
         self.cutoff, self.elements = float(arrays["cutoff"]), arrays["elements"].tolist()
-        self.rows_per_angstrom = len(arrays["embedding.table"]) / self.cutoff
         self.mixings = {name: Mixing(value) for name, value in arrays.items() if ".mix" in name}
         self.depth = sum(name.endswith(".mix_in") for name in arrays)
         self.norms = {name: LayerNorm(arrays, f"{name}.norm") for name in ("embedding", "readout")}
         self.embedding_gate = Dense(arrays, "embedding.gate", activate_last=True)
         self.readout = [Dense(arrays, f"readout.{name}") for name in ("linear", "value", "gate")]
 
-    def evaluate(self, frames: Sequence[Frame]) -> list[Evaluation]:
-        return [each for group in bounded_groups(frames, len, self.batch_atoms) for each in self._one_pass(group)]
-
-    def _one_pass(self, frames: list[Frame]) -> list[Evaluation]:
-        listed = [frame.pairs(self.cutoff) for frame in frames]
-        atom_starts = np.cumsum([0, *map(len, frames)])
-        pair_starts = np.cumsum([0, *(len(pairs.first) for pairs in listed)])
-        numbers = np.concatenate([frame.numbers for frame in frames])
-        first, second, _, vectors, distances = (np.concatenate(column) for column in zip(*listed, strict=True))
-        ends = np.array([first, second]) + np.repeat(atom_starts[:-1], np.diff(pair_starts))
-        directions = vectors / distances[:, None]
-        places = distances * self.rows_per_angstrom - 1
-        graph = _Graph(self.element_indices(numbers), ends, places, directions, np.zeros((len(places), 4)))
-
-        energies = self._atomic_energies(graph) + self.arrays["references"][graph.types]
-        by_direction, by_distance = graph.grads[:, :3], graph.grads[:, 3] * self.rows_per_angstrom
+    def evaluate_batch(self, batch: PairBatch) -> list[Evaluation]:
+        energies = self._atomic_energies(batch) + self.arrays["references"][batch.types]
         if "zbl.power" in self.arrays:
-            repulsion, slope = self._repulsion(numbers[ends], distances)
-            energies += np.bincount(ends[0], repulsion, len(numbers))
-            by_distance += slope
-        along = by_distance - np.einsum("ij,ij->i", by_direction, directions) / distances
-        by_vector = by_direction / distances[:, None] + along[:, None] * directions
-        forces = np.column_stack(
-            [
-                np.bincount(ends[0], pull, len(numbers)) - np.bincount(ends[1], pull, len(numbers))
-                for pull in by_vector.T
-            ]
-        )
-        evaluations = []
-        for index, frame in enumerate(frames):
-            atoms, pairs = slice(*atom_starts[index : index + 2]), slice(*pair_starts[index : index + 2])
-            virial = vectors[pairs].T @ by_vector[pairs]
-            energy = float(energies[atoms].sum() + self.arrays["offset"])
-            evaluations.append(Evaluation(energy, forces[atoms], (virial + virial.T) / (2 * frame.volume)))
-        return evaluations
+            repulsion, slope = self._repulsion(batch.numbers[batch.ends], batch.distances)
+            energies += np.bincount(batch.ends[0], repulsion, len(energies))
+            batch.add_slopes(slope)
+        return batch.evaluations(energies, self.arrays["offset"])
 
-    def _atomic_energies(self, graph: _Graph) -> Floats:
+    def _atomic_energies(self, graph: PairBatch) -> Floats:
         """Also fills `graph.grads`."""
         features, backward = self._embed(graph)
         backwards = [backward]
@@ -95,7 +55,7 @@ class FastTensorNet(Potential):
             gradient = backward(gradient)
         return energies
 
-    def _embed(self, graph: _Graph) -> tuple[Floats, Backward]:
+    def _embed(self, graph: PairBatch) -> tuple[Floats, Backward]:
         centre, neighbour = (self.arrays[f"embedding.{name}"][graph.types] for name in ("centre", "neighbour"))
         arguments = (graph.ends, graph.places, graph.directions, self.arrays["embedding.table"], centre, neighbour)
         mix = self.mixings["embedding.mix"]
@@ -116,7 +76,7 @@ class FastTensorNet(Potential):
 
         return scale_parts(mixed, gates), backward
 
-    def _interact(self, name: str, graph: _Graph, features: Floats) -> tuple[Floats, Backward]:
+    def _interact(self, name: str, graph: PairBatch, features: Floats) -> tuple[Floats, Backward]:
         """One interaction layer. It overwrites `features`, and its backward pass overwrites the gradient."""
         kernels, pairs = self.kernels, (graph.ends, graph.places, self.arrays[f"{name}.table"])
         mix_in, mix_out = self.mixings[f"{name}.mix_in"], self.mixings[f"{name}.mix_out"]
