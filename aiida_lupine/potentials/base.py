@@ -35,6 +35,8 @@ class Potential(ABC):
     """The atomic numbers that the model knows, in its own order; None if it does not tell."""
     batch_atoms: int = 1
     """How many atoms it pays to evaluate at once."""
+    sha256: str | None = None
+    """Of the weights, where the evaluator keeps it and not the weights themselves."""
     note: str | None = None
     """Why a faster path was not taken."""
 

@@ -35,6 +35,22 @@ EVALUATORS = (
         seconds_per_atom=1e-4,
     ),
     Evaluator(
+        name="nequip-fused",
+        serves=lambda spec, device: spec.architecture in ("Nequix", "SevenNet") and device == "cpu",
+        loader="aiida_lupine.potentials.nequip.loading:load_fused",
+        uses_makers_package=False,
+        startup_seconds=1.0,
+        seconds_per_atom=2.5e-4,
+    ),
+    Evaluator(
+        name="nequip-batched",
+        serves=lambda spec, device: spec.architecture in ("Nequix", "SevenNet") and device != "cpu",
+        loader="aiida_lupine.potentials.nequip.loading:load_fused",
+        uses_makers_package=False,
+        startup_seconds=4.0,
+        seconds_per_atom=5e-5,
+    ),
+    Evaluator(
         name="matgl-batched",
         serves=lambda spec, _: spec.provider == "matgl",
         loader="aiida_lupine.potentials.matgl_path:load_batched",

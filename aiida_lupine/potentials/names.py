@@ -84,6 +84,19 @@ def resolve_model(name: str) -> ModelSpec:
     for folder in (Path(name).expanduser(), *(entry.expanduser() / name for entry in search)):
         if (folder / "model.json").is_file():
             return describe_checkpoint(folder, folder.resolve().name if folder.name != name else name)
+    for file in (Path(name).expanduser(), *(entry.expanduser() / f"{name}.nqx" for entry in search)):
+        if file.suffix == ".nqx" and file.is_file():
+            sha256 = file_sha256(file)
+            return ModelSpec(
+                name=file.stem,
+                provider="file",
+                architecture="Nequix",
+                sha256=sha256,
+                fingerprint=sha256,
+                package="nequix",
+                files=(file.name,),
+                folder=file.parent.absolute(),
+            )
     for known in PACKAGED_WEIGHTS:
         if known.lower() == name.lower():
             return _package_model(known, PACKAGED_WEIGHTS[known][0])

@@ -27,8 +27,8 @@ class ModelSpec(ModelIdentity):
 
     migrations = (_name_files_and_package,)
 
-    provider: Literal["matgl", "package"]
-    """`matgl`: a checkpoint folder. `package`: the worker's packages hold the weights."""
+    provider: Literal["matgl", "file", "package"]
+    """`matgl`: a checkpoint folder. `file`: one weights file. `package`: the worker's packages hold the weights."""
     architecture: str
     fingerprint: str
     """Changes whenever anything that defines the model does, as far as this machine can see."""

@@ -86,8 +86,12 @@ def with_probe_results(arrays: Arrays, reference: Potential) -> Arrays:
 
 def _checked(potential: P, arrays: Arrays) -> P:
     frames = probe_frames(potential.elements)
+    found = potential.evaluate(frames)
+    if "probe.0.energy" not in arrays:
+        potential.note = "it was not compared with its makers' package, which is not installed"
+        return potential
     expected = [Evaluation(*(arrays[f"probe.{n}.{name}"] for name in Evaluation._fields)) for n in range(len(frames))]
-    if fault := disagreement(potential.evaluate(frames), expected):
+    if fault := disagreement(found, expected):
         raise UnsupportedError(fault)
     return potential
 
