@@ -91,8 +91,9 @@ def test_each_fidelity_of_a_multi_fidelity_sevennet(fidelity):
     from sevenn.calculator import SevenNetCalculator
 
     own = SevenNetCalculator("7net-mf-0", modal=fidelity, device="cpu")
-    fused = FusedNequip(to_arrays(sevennet.read_sevennet(own)))
-    assert disagreement(fused.evaluate(frames()), CalculatorPotential(own).evaluate(frames())) is None
+    arrays, expected = to_arrays(sevennet.read_sevennet(own)), CalculatorPotential(own).evaluate(frames())
+    for potential in (FusedNequip(arrays), TorchNequip(arrays, "cpu")):
+        assert disagreement(potential.evaluate(frames()), expected) is None
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -104,10 +105,11 @@ def test_a_sevennet_with_parity_and_weights_by_element():
     from sevenn.util import chemical_species_preprocess
 
     torch.manual_seed(0)
-    hidden = "10x0e+5x1o+3x2e"
-    settings = {"is_parity": True, "lmax": 2, "irreps_manual": ["10x0e", hidden, hidden, "10x0e"], "channel": 10}
+    hidden = ["10x0e+5x1o+3x2e", "10x0e+5x1o+4x1e+2x2o+3x2e", "6x0o+10x0e+5x1o+4x1e+3x2e", "10x0e+5x1o+3x1e"]
+    settings = {"is_parity": True, "lmax": 2, "irreps_manual": ["10x0e", *hidden, "10x0e"], "channel": 10}
     settings |= {
         "self_connection_type": "nequip",
+        "num_convolution_layer": 5,
         "conv_denominator": 6.0,
         "shift": -2.0,
         "scale": 3.0,
@@ -120,7 +122,7 @@ def test_a_sevennet_with_parity_and_weights_by_element():
 
 
 def test_a_sevennet_that_differs_takes_its_makers_calculator(monkeypatch):
-    monkeypatch.setattr(sevennet, "_skip", lambda *_: [])
+    monkeypatch.setattr(sevennet, "_skip", lambda *_: {})
     from aiida_lupine.potentials.loading import load_potential
 
     potential = load_potential(resolve_model("SevenNet-MPtrj-0").model_copy(update={"fingerprint": "not cached"}))

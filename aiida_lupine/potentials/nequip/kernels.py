@@ -7,7 +7,7 @@ index the messages from the first of them.
 
 import functools
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from numba import njit, types
@@ -16,13 +16,13 @@ from numba.extending import intrinsic
 from aiida_lupine.potentials.fused.cache import compiled_code_kept
 from aiida_lupine.potentials.fused.lanes import LANES, Index, Memory, Vector, Writer
 from aiida_lupine.potentials.fused.tables import ROWS
-from aiida_lupine.potentials.nequip.description import Convolution
+from aiida_lupine.potentials.nequip.description import Convolution, components
 
 _REGISTERS = 22  # For sums; of AVX-512's 32, the rest hold one bond's features and weights.
 
 
 class _Bond(NamedTuple):
-    """One bond, as seen by one vector of channels of one degree."""
+    """One bond, as seen by one vector of channels of one kind."""
 
     geometry: Memory
     t: Vector
@@ -38,40 +38,43 @@ class _Loops:
     def __init__(self, writer: Writer, layer: Convolution, arrays: list[Memory]) -> None:
         self.writer, self.layer, self.remaining = writer, layer, iter(arrays)
         self.bond_starts, self.senders, self.rows, self.geometry = self.take(4)
-        self.tables, self.features = self.take(len(layer.channels)), self.take(len(layer.channels))
-        self.messages = self.take(len(layer.message_channels))
+        self.tables, self.features = self.take_by_kind(layer.channels), self.take_by_kind(layer.channels)
+        self.messages = self.take_by_kind(layer.kinds_out)
 
     def take(self, count: int) -> list[Memory]:
         return [next(self.remaining) for _ in range(count)]
 
+    def take_by_kind(self, kinds: Iterable[int]) -> dict[int, Memory]:
+        return {kind: next(self.remaining) for kind in kinds}
+
     def bonds_of(self, atom: Index) -> Any:
         return self.writer.loop(self.bond_starts.index(atom), self.bond_starts.index(atom + 1))
 
-    def bond(self, bond: Index, degree: int, vector: Index) -> _Bond:
-        width, row_size = geometry_width(self.layer.n_harmonics), len(self.layer.paths_from(degree)) * 4 * LANES
+    def bond(self, bond: Index, kind: int, vector: Index) -> _Bond:
+        width, row_size = geometry_width(self.layer.n_harmonics), len(self.layer.paths_from(kind)) * 4 * LANES
         geometry = self.geometry + bond * width
-        splines = self.tables[degree] + (vector * ROWS + self.rows.index(bond)) * row_size
-        sender = self.senders.index(bond) * ((2 * degree + 1) * self.layer.channels[degree]) + vector * LANES
+        splines = self.tables[kind] + (vector * ROWS + self.rows.index(bond)) * row_size
+        sender = self.senders.index(bond) * (components(kind) * self.layer.channels[kind]) + vector * LANES
         return _Bond(geometry, geometry.spread(width - 1), splines, sender)
 
-    def feature(self, bond: _Bond, degree: int, component: int) -> Vector:
-        return self.features[degree][bond.sender + component * self.layer.channels[degree]]
+    def feature(self, bond: _Bond, kind: int, component: int) -> Vector:
+        return self.features[kind][bond.sender + component * self.layer.channels[kind]]
 
     def harmonic(self, bond: _Bond, path: int, component: int) -> Vector:
         return bond.geometry.spread(self.layer.paths[path].degree_bond ** 2 + component)
 
     def radial(self, bond: _Bond, path: int) -> tuple[Vector, Vector]:
         """The path's weight and its slope by t, by Horner's rule."""
-        siblings = self.layer.paths_from(self.layer.paths[path].degree_in)
+        siblings = self.layer.paths_from(self.layer.paths[path].kind_in)
         a, b, c, d = (bond.splines[(siblings.index(path) * 4 + power) * LANES] for power in range(4))
         inner = d * bond.t + c
         middle = inner * bond.t + b
         return middle * bond.t + a, (d * bond.t + inner) * bond.t + middle
 
     def message(self, place: Index, path: int, component: int, vector: Index) -> Memory:
-        degree = self.layer.paths[path].degree_out
-        row = (place * (2 * degree + 1) + component) * self.layer.message_channels[degree]
-        return self.messages[degree] + row + self.layer.message_start(path) + vector * LANES
+        kind = self.layer.paths[path].kind_out
+        row = (place * components(kind) + component) * self.layer.message_channels[kind]
+        return self.messages[kind] + row + self.layer.message_start(path) + vector * LANES
 
 
 def geometry_width(n_harmonics: int) -> int:
@@ -83,11 +86,11 @@ def _products(layer: Convolution, path: int) -> list[tuple[int, int]]:
     return sorted({(m, y) for m, y, _, _ in layer.paths[path].coupling})
 
 
-def _sweeps(layer: Convolution, degree: int) -> list[list[tuple[int, int, int]]]:
-    """The products (path, feature, harmonic) of one degree, in as few sweeps over the bonds as the registers allow."""
+def _sweeps(layer: Convolution, kind: int) -> list[list[tuple[int, int, int]]]:
+    """The products (path, feature, harmonic) of one kind, in as few sweeps over the bonds as the registers allow."""
     sweeps: list[list[tuple[int, int, int]]] = [[]]
-    for path in layer.paths_from(degree):
-        for component in range(2 * degree + 1):
+    for path in layer.paths_from(kind):
+        for component in range(components(kind)):
             row = [(path, m, y) for m, y in _products(layer, path) if m == component]
             if len(sweeps[-1]) + len(row) > _REGISTERS:
                 sweeps.append([])
@@ -95,36 +98,36 @@ def _sweeps(layer: Convolution, degree: int) -> list[list[tuple[int, int, int]]]
     return sweeps
 
 
-def _sum_messages(loops: _Loops, atom: Index, place: Index, degree: int, vector: Index) -> None:
+def _sum_messages(loops: _Loops, atom: Index, place: Index, kind: int, vector: Index) -> None:
     """Sum weight x feature x harmonic over the bonds first, so that the coupling is applied once per atom."""
     writer, layer = loops.writer, loops.layer
     sums: dict[tuple[int, int, int], Memory] = {}
-    for sweep in _sweeps(layer, degree):
+    for sweep in _sweeps(layer, kind):
         sums |= {product: writer.variable() for product in sweep}
         with loops.bonds_of(atom) as index:
-            bond = loops.bond(index, degree, vector)
+            bond = loops.bond(index, kind, vector)
             for path, m, y in sweep:  # LLVM computes what these share only once.
-                term = loops.radial(bond, path)[0] * loops.feature(bond, degree, m)
+                term = loops.radial(bond, path)[0] * loops.feature(bond, kind, m)
                 sums[path, m, y][0] += term * loops.harmonic(bond, path, y) if layer.paths[path].degree_bond else term
-    for path in layer.paths_from(degree):
-        for out in range(2 * layer.paths[path].degree_out + 1):
+    for path in layer.paths_from(kind):
+        for out in range(components(layer.paths[path].kind_out)):
             terms = (sums[path, m, y][0] * value for m, y, o, value in layer.paths[path].coupling if o == out)
             loops.message(place, path, out, vector)[0] = writer.total(terms)
 
 
 def _write_forward(loops: _Loops, first: Index, last: Index) -> None:
     with loops.writer.loop(first, last) as atom:
-        for degree, channels in enumerate(loops.layer.channels):
+        for kind, channels in loops.layer.channels.items():
             with loops.writer.loop(0, channels // LANES) as vector:
-                _sum_messages(loops, atom, atom - first, degree, vector)
+                _sum_messages(loops, atom, atom - first, kind, vector)
 
 
 def _uncouple(
-    loops: _Loops, place: Index, degree: int, vector: Index, room: Memory
+    loops: _Loops, place: Index, kind: int, vector: Index, room: Memory
 ) -> dict[tuple[int, int, int], Memory]:
     """From the gradient by an atom's messages to that by its sums of products, which goes into `room`."""
     by_product: dict[tuple[int, int, int], Memory] = {}
-    for path in loops.layer.paths_from(degree):
+    for path in loops.layer.paths_from(kind):
         coupling = loops.layer.paths[path].coupling
         for product in _products(loops.layer, path):
             terms = [
@@ -136,13 +139,13 @@ def _uncouple(
 
 
 def _pull_back(
-    loops: _Loops, bond: _Bond, degree: int, by_product: dict[tuple[int, int, int], Memory]
+    loops: _Loops, bond: _Bond, kind: int, by_product: dict[tuple[int, int, int], Memory]
 ) -> tuple[list[Vector], list[Vector]]:
     """One bond's gradients: by its sender's features, and by its direction (3) and place (1)."""
     writer, layer = loops.writer, loops.layer
-    features = [loops.feature(bond, degree, m) for m in range(2 * degree + 1)]
+    features = [loops.feature(bond, kind, m) for m in range(components(kind))]
     by_feature, by_bond = [writer.zero] * len(features), [writer.zero] * 4
-    paths = layer.paths_from(degree)
+    paths = layer.paths_from(kind)
     for degree_bond in sorted({layer.paths[path].degree_bond for path in paths}):
         by_harmonic = [writer.zero] * (2 * degree_bond + 1)
         for path in (each for each in paths if layer.paths[each].degree_bond == degree_bond):
@@ -164,7 +167,7 @@ def _pull_back(
 def _write_backward(loops: _Loops, first: Index, last: Index) -> None:
     """Here `messages` holds the gradient by them. It adds to those by the features and by the bonds."""
     writer, layer = loops.writer, loops.layer
-    by_features = loops.take(len(layer.channels))
+    by_features = loops.take_by_kind(layer.channels)
     by_bonds, product_room, bond_room = loops.take(3)
     with writer.loop(first, last) as atom:
         # An atom's bonds keep their gradients lane by lane, until all channels are done.
@@ -172,14 +175,14 @@ def _write_backward(loops: _Loops, first: Index, last: Index) -> None:
         with loops.bonds_of(atom) as index:
             for part in range(4):
                 bond_room[((index - first_bond) * 4 + part) * LANES] = writer.zero
-        for degree, channels in enumerate(layer.channels):
+        for kind, channels in layer.channels.items():
             with writer.loop(0, channels // LANES) as vector:
-                by_product = _uncouple(loops, atom - first, degree, vector, product_room)
+                by_product = _uncouple(loops, atom - first, kind, vector, product_room)
                 with loops.bonds_of(atom) as index:
-                    bond = loops.bond(index, degree, vector)
-                    by_feature, by_bond = _pull_back(loops, bond, degree, by_product)
+                    bond = loops.bond(index, kind, vector)
+                    by_feature, by_bond = _pull_back(loops, bond, kind, by_product)
                     for m, gradient in enumerate([] if layer.is_first else by_feature):
-                        by_features[degree][bond.sender + m * channels] += gradient
+                        by_features[kind][bond.sender + m * channels] += gradient
                     for part, gradient in enumerate(by_bond):
                         bond_room[((index - first_bond) * 4 + part) * LANES] += gradient
         with loops.bonds_of(atom) as index:
@@ -204,7 +207,7 @@ def _written(_: Any, layer: Any, is_backward: Any, arrays: Any, first: Any, last
 
 def most_products(layer: Convolution) -> int:
     """How many vectors the backward pass needs as `product_room`."""
-    return max(sum(map(len, _sweeps(layer, degree))) for degree in range(len(layer.channels)))
+    return max(sum(map(len, _sweeps(layer, kind))) for kind in layer.channels)
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from pydantic import PositiveFloat, PositiveInt, ValidationError
 from aiida_lupine.arrays import Floats
 from aiida_lupine.errors import InputError
 from aiida_lupine.potentials.base import UnsupportedError
-from aiida_lupine.potentials.nequip.description import Layer, Network, Path, PathWeights
+from aiida_lupine.potentials.nequip.description import ByKind, Layer, Network, Path, PathWeights
 from aiida_lupine.potentials.nequip.harmonics import gaunt_coupling, standard_harmonics
 from aiida_lupine.records.base import Record, first_fault
 
@@ -69,6 +69,10 @@ def _linear(arrays: Iterator[Floats], count: int) -> list[Floats]:
     return [matrix / np.sqrt(matrix.shape[-2]) for matrix in matrices]
 
 
+def _by_kind(by_degree: list[Floats]) -> ByKind:
+    return {2 * degree: each for degree, each in enumerate(by_degree)}
+
+
 def _layer(
     arrays: Iterator[Floats], settings: NequixSettings, harmonics: Floats, degrees_in: int, degrees_out: int
 ) -> Layer:
@@ -82,9 +86,17 @@ def _layer(
         for degree, channels in enumerate(map(len, mix_in)):
             for bond in range(abs(degree - out), min(degree + out, settings.lmax) + 1, 2):
                 coupling = gaunt_coupling(harmonics, degree, bond, out) * np.sqrt(2 * out + 1)
-                paths.append(PathWeights(Path.from_array(coupling), rows[:channels]))
+                paths.append(PathWeights(Path.from_array(2 * degree, 2 * out, coupling), rows[:channels]))
                 rows = rows[channels:]
-    return Layer(mix_in, paths, lambda r: _radial(r, settings, radial_weights), skip, gains, _SILU_GAIN)
+    return Layer(
+        mix_in=_by_kind(mix_in),
+        paths=paths,
+        kinds_out=list(_by_kind(mix_out)),
+        radial=lambda distances: _radial(distances, settings, radial_weights),
+        skip=_by_kind(skip),
+        gains=_by_kind(gains),
+        activation_gains=(_SILU_GAIN, 1.0),
+    )
 
 
 def _arrays(file: BinaryIO, name: str) -> Iterator[Floats]:

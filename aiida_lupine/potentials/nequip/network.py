@@ -11,9 +11,9 @@ from aiida_lupine.potentials.fused.cache import Arrays
 from aiida_lupine.potentials.fused.lanes import LANES, aligned_empty
 from aiida_lupine.potentials.fused.pairs import FusedPotential, PairBatch
 from aiida_lupine.potentials.nequip import harmonics, kernels
-from aiida_lupine.potentials.nequip.description import LayerArrays, layers_of
+from aiida_lupine.potentials.nequip.description import PSEUDOSCALAR, SCALAR, ByKind, LayerArrays, components, layers_of
 
-Features = list[Floats]
+Features = ByKind
 Backward = Callable[[Features], Features]
 """From the gradient by a step's output to that by its input."""
 
@@ -55,86 +55,100 @@ def _mixed_by_element(features: Floats, matrices: Floats, types: Ints) -> Floats
     return out
 
 
-def _normalised(features: Features, gains: list[Floats]) -> tuple[Features, Backward]:
-    """Nequix's RMS norm, over all degrees and channels of an atom."""
-    weights = [1 / ((2 * degree + 1) ** 2 * len(features)) for degree in range(len(features))]
-    square = sum(weight * np.einsum("nmc,nmc->n", each, each) for weight, each in zip(weights, features, strict=True))
+def _normalised(features: Features, gains: ByKind) -> tuple[Features, Backward]:
+    """Nequix's RMS norm, over all kinds and channels of an atom."""
+    weights = {kind: 1 / (components(kind) ** 2 * len(features)) for kind in features}
+    square = sum(weights[kind] * np.einsum("nmc,nmc->n", each, each) for kind, each in features.items())
     scale = 1 / np.sqrt(square + NORM_EPSILON)[:, None, None]
-    normalised = [each * scale * gain for each, gain in zip(features, gains, strict=True)]
+    normalised = {kind: each * scale * gains[kind] for kind, each in features.items()}
 
     def backward(gradient: Features) -> Features:
-        overlap = sum(np.einsum("nmc,nmc->n", a, b) for a, b in zip(gradient, normalised, strict=True))
+        overlap = sum(np.einsum("nmc,nmc->n", gradient[kind], each) for kind, each in normalised.items())
         shrinkage = np.reshape(overlap, (-1, 1, 1)) * scale**2
-        terms = zip(gradient, gains, features, weights, strict=True)
-        return [by * (scale * gain) - each * (weight * shrinkage) for by, gain, each, weight in terms]
+        return {
+            kind: gradient[kind] * (scale * gains[kind]) - each * (weights[kind] * shrinkage)
+            for kind, each in features.items()
+        }
 
     return normalised, backward
 
 
-def _gated(features: Features, gain: float) -> tuple[Features, Backward]:
-    scalars, *higher = features
+def _gated(features: Features, gains: Floats) -> tuple[Features, Backward]:
+    scalars, higher = features[SCALAR], [kind for kind in features if kind > PSEUDOSCALAR]
     sigmoid = 0.5 + 0.5 * np.tanh(0.5 * scalars)
-    activated = gain * scalars * sigmoid
-    gate_starts = scalars.shape[2] - np.cumsum([each.shape[2] for each in higher[::-1]], dtype=int)[::-1]
-    kept, *gates = np.split(activated, gate_starts, axis=2)
+    activated = gains[SCALAR] * scalars * sigmoid
+    gate_starts = scalars.shape[2] - np.cumsum([features[kind].shape[2] for kind in higher[::-1]], dtype=int)[::-1]
+    kept, *parts = np.split(activated, gate_starts, axis=2)
+    gates = dict(zip(higher, parts, strict=True))
+    output = {SCALAR: np.ascontiguousarray(kept)} | {kind: features[kind] * gate for kind, gate in gates.items()}
+    if PSEUDOSCALAR in features:
+        output[PSEUDOSCALAR] = gains[PSEUDOSCALAR] * np.tanh(features[PSEUDOSCALAR])
 
     def backward(gradient: Features) -> Features:
-        by_gates = [np.einsum("nmc,nmc->nc", by, each)[:, None] for by, each in zip(gradient[1:], higher, strict=True)]
-        by_scalars = np.concatenate([gradient[0], *by_gates], axis=2) * (gain * sigmoid + activated * (1 - sigmoid))
-        return [by_scalars, *(by * gate for by, gate in zip(gradient[1:], gates, strict=True))]
+        by_gates = [np.einsum("nmc,nmc->nc", gradient[kind], features[kind])[:, None] for kind in higher]
+        slopes = gains[SCALAR] * sigmoid + activated * (1 - sigmoid)
+        by_features = {kind: gradient[kind] * gate for kind, gate in gates.items()}
+        by_features[SCALAR] = np.concatenate([gradient[SCALAR], *by_gates], axis=2) * slopes
+        if PSEUDOSCALAR in features:
+            slopes = gains[PSEUDOSCALAR] - output[PSEUDOSCALAR] ** 2 / gains[PSEUDOSCALAR]
+            by_features[PSEUDOSCALAR] = gradient[PSEUDOSCALAR] * slopes
+        return by_features
 
-    return [np.ascontiguousarray(kept), *(each * gate for each, gate in zip(higher, gates, strict=True))], backward
+    return output, backward
 
 
 class _Layer:
     def __init__(self, arrays: LayerArrays) -> None:
         self.arrays, convolution = arrays, arrays.convolution
-        self.tables = list(map(_aligned, arrays.table))
+        self.tables = list(map(_aligned, arrays.table.values()))
         self.forward, self.backward = (kernels.kernel(convolution.model_dump_json(), each) for each in (False, True))
-        sizes = enumerate(convolution.message_channels)
-        self.messages = [aligned_empty((_ATOMS_AT_ONCE, 2 * degree + 1, channels)) for degree, channels in sizes]
+        sizes = convolution.message_channels.items()
+        self.messages = {kind: aligned_empty((_ATOMS_AT_ONCE, components(kind), size)) for kind, size in sizes}
         self.product_room = aligned_empty((kernels.most_products(convolution), LANES))
 
     def __call__(self, features: Features, types: Ints, bonds: _Bonds) -> tuple[Features, Backward]:
         output, convolution_backward = self._convolve(features, bonds)
-        for total, each, matrices in zip(output, features, self.arrays.skip, strict=False):
-            total += _mixed_by_element(each, matrices, types)
-        output, norm_backward = _normalised(output, self.arrays.gain) if self.arrays.gain else (output, list)
-        output, gate_backward = _gated(output, self.arrays.activation_gain)
+        for kind, matrices in self.arrays.skip.items():
+            output[kind] += _mixed_by_element(features[kind], matrices, types)
+        output, norm_backward = _normalised(output, self.arrays.gain) if self.arrays.gain else (output, dict)
+        output, gate_backward = _gated(output, self.arrays.activation_gains)
 
         def backward(gradient: Features) -> Features:
             by_output = norm_backward(gate_backward(gradient))
-            by_features = convolution_backward(by_output)
-            for total, by, matrices in zip(by_features, by_output, self.arrays.skip, strict=False):
-                total += _mixed_by_element(by, matrices.swapaxes(-1, -2), types)
+            by_sent = convolution_backward(by_output)
+            if self.arrays.convolution.is_first:
+                return {}
+            by_features = {kind: np.zeros_like(features[kind]) for kind in features.keys() - by_sent.keys()}
+            by_features |= {kind: _mixed(by, self.arrays.mix_in[kind].T) for kind, by in by_sent.items()}
+            for kind, matrices in self.arrays.skip.items():
+                by_features[kind] += _mixed_by_element(by_output[kind], matrices.swapaxes(-1, -2), types)
             return by_features
 
         return output, backward
 
     def _convolve(self, features: Features, bonds: _Bonds) -> tuple[Features, Backward]:
-        weights, count = self.arrays, len(features[0])
-        sent = list(map(_mixed, features, weights.mix_in))
-        sent[0] += weights.bias_in
-        shared = (*bonds[:4], *self.tables, *sent, *self.messages)
-        output = [
-            np.empty((count, 2 * degree + 1, mix.shape[1]), np.float32) for degree, mix in enumerate(weights.mix_out)
-        ]
+        """Its backward step stops at the features as they were sent."""
+        weights, count = self.arrays, len(features[SCALAR])
+        sent = {kind: _mixed(features[kind], mix) for kind, mix in weights.mix_in.items()}
+        sent[SCALAR] += weights.bias_in
+        shared = (*bonds[:4], *self.tables, *sent.values(), *self.messages.values())
+        output = {
+            kind: np.empty((count, components(kind), mix.shape[1]), np.float32) for kind, mix in weights.mix_out.items()
+        }
         for first, last in _blocks(count):
             self.forward(shared, first, last)
-            for message, mix, out in zip(self.messages, weights.mix_out, output, strict=True):
-                _mixed(message[: last - first], mix, out[first:last])
-        output[0] += weights.bias_out
+            for kind, mix in weights.mix_out.items():
+                _mixed(self.messages[kind][: last - first], mix, output[kind][first:last])
+        output[SCALAR] += weights.bias_out
 
         def backward(gradient: Features) -> Features:
-            by_sent = [_aligned(np.broadcast_to(np.float32(0), each.shape)) for each in sent]
+            by_sent = {kind: _aligned(np.broadcast_to(np.float32(0), each.shape)) for kind, each in sent.items()}
             bond_room = aligned_empty((np.diff(bonds.starts).max(), 4, LANES))
             for first, last in _blocks(count):
-                for by_message, mix, by in zip(self.messages, weights.mix_out, gradient, strict=True):
-                    _mixed(by[first:last], mix.T, by_message[: last - first])
-                self.backward((*shared, *by_sent, bonds.grads, self.product_room, bond_room), first, last)
-            if weights.convolution.is_first:
-                return []
-            return [_mixed(by, mix.T) for by, mix in zip(by_sent, weights.mix_in, strict=True)]
+                for kind, mix in weights.mix_out.items():
+                    _mixed(gradient[kind][first:last], mix.T, self.messages[kind][: last - first])
+                self.backward((*shared, *by_sent.values(), bonds.grads, self.product_room, bond_room), first, last)
+            return by_sent
 
         return output, backward
 
@@ -158,14 +172,14 @@ class FusedNequip(FusedPotential):
 
     def evaluate_batch(self, batch: PairBatch) -> list[Evaluation]:
         bonds, types = self._bonds(batch), batch.types
-        features, backwards = [self.arrays["embedding"][types][:, None]], []
+        features, backwards = {SCALAR: self.arrays["embedding"][types][:, None]}, []
         for layer in self.layers:
             features, backward = layer(features, types, bonds)
             backwards.append(backward)
         scales, readout = self.arrays["scales"][types], self.arrays["readout"]
-        energies = (features[0][:, 0] * readout).sum(axis=1, dtype=float) * scales + self.arrays["shifts"][types]
+        energies = (features[SCALAR][:, 0] * readout).sum(axis=1, dtype=float) * scales + self.arrays["shifts"][types]
 
-        gradient = [scales.astype(np.float32)[:, None, None] * readout]
+        gradient = {SCALAR: scales.astype(np.float32)[:, None, None] * readout}
         for backward in reversed(backwards):
             gradient = backward(gradient)
         unsorted = np.empty_like(bonds.grads)

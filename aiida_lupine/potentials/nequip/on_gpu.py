@@ -11,68 +11,69 @@ from aiida_lupine.potentials.base import Evaluation, bounded_groups
 from aiida_lupine.potentials.fused.cache import Arrays
 from aiida_lupine.potentials.fused.pairs import FusedPotential, PairBatch
 from aiida_lupine.potentials.nequip import harmonics
-from aiida_lupine.potentials.nequip.description import LayerArrays, layers_of
+from aiida_lupine.potentials.nequip.description import PSEUDOSCALAR, SCALAR, LayerArrays, components, layers_of
 from aiida_lupine.potentials.nequip.network import NORM_EPSILON
+
+Tensors = dict[int, Any]
+"""By kind."""
 
 _PAIRS_PER_GIGABYTE = 2_000  # Half of what fits, for the largest published networks.
 
 
 class _Layer:
     def __init__(self, arrays: LayerArrays, device: str) -> None:
-        def tensors(values: Sequence[Any]) -> list[Any]:
-            return [torch.as_tensor(each, dtype=torch.float32, device=device) for each in values]
+        def tensor(values: Any) -> Any:
+            return torch.as_tensor(values, dtype=torch.float32, device=device)
 
-        self.convolution, self.activation_gain = arrays.convolution, arrays.activation_gain
-        self.mix_in, self.mix_out, self.skip, self.gain = map(
-            tensors, (arrays.mix_in, arrays.mix_out, arrays.skip, arrays.gain)
+        self.convolution, self.activation_gains = arrays.convolution, arrays.activation_gains.tolist()
+        self.mix_in, self.mix_out, self.skip, self.gain = (
+            {kind: tensor(each) for kind, each in by_kind.items()}
+            for by_kind in (arrays.mix_in, arrays.mix_out, arrays.skip, arrays.gain)
         )
-        self.bias_in, self.bias_out = tensors([arrays.bias_in, arrays.bias_out])
+        self.bias_in, self.bias_out = tensor(arrays.bias_in), tensor(arrays.bias_out)
         # By row, power, path and channel.
-        self.tables = [table.permute(1, 3, 2, 0, 4).flatten(3) for table in tensors(arrays.table)]
-        couplings = []
+        self.tables = {kind: tensor(table).permute(1, 3, 2, 0, 4).flatten(3) for kind, table in arrays.table.items()}
+        self.couplings = []
         for path in self.convolution.paths:
-            couplings.append(
-                np.zeros([2 * degree + 1 for degree in (path.degree_in, path.degree_bond, path.degree_out)])
-            )
+            coupling = np.zeros((components(path.kind_in), 2 * path.degree_bond + 1, components(path.kind_out)))
             for m, y, o, value in path.coupling:
-                couplings[-1][m, y, o] = value
-        self.couplings = tensors(couplings)
+                coupling[m, y, o] = value
+            self.couplings.append(tensor(coupling))
 
-    def __call__(self, features: list[Any], types: Any, bonds: "_Bonds") -> list[Any]:
-        output = [message @ mix for message, mix in zip(self._messages(features, bonds), self.mix_out, strict=True)]
-        output[0] = output[0] + self.bias_out
-        for degree, (each, matrices) in enumerate(zip(features, self.skip, strict=False)):
-            output[degree] = output[degree] + each @ (matrices if matrices.ndim == 2 else matrices[types])
+    def __call__(self, features: Tensors, types: Any, bonds: "_Bonds") -> Tensors:
+        output = {kind: message @ self.mix_out[kind] for kind, message in self._messages(features, bonds).items()}
+        output[SCALAR] = output[SCALAR] + self.bias_out
+        for kind, matrices in self.skip.items():
+            output[kind] = output[kind] + features[kind] @ (matrices if matrices.ndim == 2 else matrices[types])
         if self.gain:
-            square = sum(each.square().sum((1, 2), keepdim=True) / each.shape[1] ** 2 for each in output) / len(output)
-            output = [
-                each * gain * torch.rsqrt(square + NORM_EPSILON) for each, gain in zip(output, self.gain, strict=True)
-            ]
-        scalars, *higher = output
-        sizes = [each.shape[2] for each in higher]
-        kept, *gates = (self.activation_gain * torch.nn.functional.silu(scalars)).split(
-            [scalars.shape[2] - sum(sizes), *sizes], 2
-        )
-        return [kept, *(each * gate for each, gate in zip(higher, gates, strict=True))]
+            square = sum(each.square().sum((1, 2), keepdim=True) / each.shape[1] ** 2 for each in output.values())
+            scale = torch.rsqrt(square / len(output) + NORM_EPSILON)
+            output = {kind: each * self.gain[kind] * scale for kind, each in output.items()}
+        sizes = {kind: each.shape[2] for kind, each in output.items() if kind > PSEUDOSCALAR}
+        activated = self.activation_gains[SCALAR] * torch.nn.functional.silu(output[SCALAR])
+        output[SCALAR], *gates = activated.split([activated.shape[2] - sum(sizes.values()), *sizes.values()], 2)
+        if PSEUDOSCALAR in output:
+            output[PSEUDOSCALAR] = self.activation_gains[PSEUDOSCALAR] * torch.tanh(output[PSEUDOSCALAR])
+        return output | {kind: output[kind] * gate for kind, gate in zip(sizes, gates, strict=True)}
 
-    def _messages(self, features: list[Any], bonds: "_Bonds") -> list[Any]:
-        sent = [each @ mix for each, mix in zip(features, self.mix_in, strict=True)]
-        sent[0] = sent[0] + self.bias_in
+    def _messages(self, features: Tensors, bonds: "_Bonds") -> Tensors:
+        sent = {kind: features[kind] @ mix for kind, mix in self.mix_in.items()}
+        sent[SCALAR] = sent[SCALAR] + self.bias_in
         by_path = {}
-        for degree, (each, table) in enumerate(zip(sent, self.tables, strict=True)):
+        for kind, each in sent.items():
             neighbours = each[bonds.senders.flatten()].unflatten(0, bonds.senders.shape)
-            a, b, c, d = table[bonds.rows].unbind(1)
+            a, b, c, d = self.tables[kind][bonds.rows].unbind(1)
             radial = (((d * bonds.t + c) * bonds.t + b) * bonds.t + a)[bonds.pairs]
-            for weights, index in zip(radial.unbind(2), self.convolution.paths_from(degree), strict=True):
+            for weights, index in zip(radial.unbind(2), self.convolution.paths_from(kind), strict=True):
                 shapes = bonds.harmonics[..., harmonics.components(self.convolution.paths[index].degree_bond)]
                 # Each atom's sum over its bonds is one matrix product.
                 sums = torch.einsum("nby,nbmc->nymc", shapes, neighbours * weights[:, :, None])
                 by_path[index] = torch.einsum("nymc,myo->noc", sums, self.couplings[index])
         paths = list(enumerate(self.convolution.paths))
-        return [
-            torch.cat([by_path[index] for index, path in paths if path.degree_out == degree], dim=2)
-            for degree in range(len(self.mix_out))
-        ]
+        return {
+            kind: torch.cat([by_path[index] for index, path in paths if path.kind_out == kind], dim=2)
+            for kind in self.mix_out
+        }
 
 
 class _Bonds:
@@ -128,9 +129,9 @@ class TorchNequip(FusedPotential):
 
     def evaluate_batch(self, batch: PairBatch) -> list[Evaluation]:
         bonds, types = _Bonds(batch, self.coefficients), torch.as_tensor(batch.types, device=self.readout.device)
-        features = [self.embedding[types][:, None]]
+        features = {SCALAR: self.embedding[types][:, None]}
         for layer in self.layers:
             features = layer(features, types, bonds)
-        energies = features[0][:, 0] @ self.readout * self.scales[types]
+        energies = features[SCALAR][:, 0] @ self.readout * self.scales[types]
         batch.grads += torch.autograd.grad(energies.sum(), bonds.variables)[0].cpu().numpy()
         return batch.evaluations(energies.detach().cpu().numpy() + self.arrays["shifts"][batch.types])
