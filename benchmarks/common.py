@@ -16,6 +16,7 @@ if _BESIDE.is_dir():
 else:
     _DEFAULT = ",".join(PREPRINT_MODELS[:2])
 TENSORNET, OTHER_MATGL = os.environ.get("LUPINE_TIMED_MODELS", _DEFAULT).split(",")
+NEQUIX, SEVENNETS = "nequix-oam-1", ("SevenNet-MPtrj-0", "SevenNet-MPtrj-l3i5")
 METALS = {element: cubic_cell(element, target.lattice) for element, target in read_targets().items()}
 
 

@@ -152,7 +152,7 @@ def test_a_lone_atom_feels_no_force(small):
         assert not potential.evaluate(lone)[0].forces.any()
 
 
-def test_later_jobs_import_neither_torch_nor_jax(shell):
+def test_later_jobs_import_neither_torch_nor_jax(shell, tmp_path):
     program = f"""
 import sys
 from aiida_lupine.potentials import load_calculator
@@ -160,8 +160,8 @@ for model in ("SevenNet-MPtrj-0", {str(MODELS / "normed.nqx")!r}):
     load_calculator(model)
 print({{"torch", "jax"}} & set(sys.modules))
 """
-    shell("python", "-c", program)
-    assert shell("python", "-c", program).stdout == "set()\n"
+    shell("python", "-c", program, XDG_CACHE_HOME=tmp_path)
+    assert shell("python", "-c", program, XDG_CACHE_HOME=tmp_path).stdout == "set()\n"
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

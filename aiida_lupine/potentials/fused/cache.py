@@ -70,6 +70,12 @@ def _is_compiled_code_intact() -> bool:
         return False
 
 
+def _record_compiled_code() -> None:
+    if not _is_compiled_code_intact():
+        with contextlib.suppress(OSError):
+            (cache_folder() / "checksums").write_bytes(_compiled_checksums())
+
+
 def arrays_file(identity: object) -> Path:
     return cache_folder() / f"{_digest(identity)}.npz"
 
@@ -112,6 +118,7 @@ def load_checked(identity: object, export: Callable[[], Arrays], assemble: Calla
             return None
 
     if _is_compiled_code_intact() and (potential := from_file()):
+        _record_compiled_code()
         return potential
     from filelock import FileLock
 
@@ -130,5 +137,4 @@ def load_checked(identity: object, export: Callable[[], Arrays], assemble: Calla
                 path.with_suffix(".part.npz").replace(path)
             return potential
         finally:
-            with contextlib.suppress(OSError):
-                (cache_folder() / "checksums").write_bytes(_compiled_checksums())
+            _record_compiled_code()

@@ -10,7 +10,7 @@ from aiida_lupine.arrays import Floats
 
 
 @cache
-def exponents(highest: int) -> list[tuple[int, int, int]]:
+def exponents(highest: int) -> list[tuple[int, ...]]:
     """Of x, y and z in each monomial up to a degree, the lowest degrees first."""
     return [
         (a, b, total - a - b) for total in range(highest + 1) for a in range(total + 1) for b in range(total - a + 1)

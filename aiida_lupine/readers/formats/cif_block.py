@@ -14,7 +14,7 @@ class Block:
         self._columns: dict[str, list[list[str]]] = {}
         for item in block:
             if item.pair:
-                self._add(item.pair[0], [item.pair[1]])
+                self._add(item.pair[0], [item.pair[1]])  # type: ignore[index]
             elif item.loop:
                 tags, values = item.loop.tags, item.loop.values
                 for index, tag in enumerate(tags):

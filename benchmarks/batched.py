@@ -1,0 +1,60 @@
+"""Wall time per atom of a batch of cells, beside torch-sim where it has the model and else the makers' calculator.
+
+It runs on one CPU thread and, where there is one, on the GPU. torch-sim needs Python 3.12.
+"""
+
+import importlib.util
+import sys
+import timeit
+
+import numpy as np
+import torch
+
+from aiida_lupine.geometry.frames import Frame
+from aiida_lupine.potentials import load_calculator
+from aiida_lupine.potentials.loading import load_own_calculator
+from aiida_lupine.potentials.names import CHGNET, resolve_model
+from benchmarks.common import NEQUIX, OTHER_MATGL, SEVENNETS, TENSORNET, oxide, row
+
+TORCH_SIM = dict(zip(SEVENNETS, ("7net-0", "7net-l3i5"), strict=True)) if importlib.util.find_spec("torch_sim") else {}
+
+
+def peer(model, device):
+    """Its name, and a function from cells to their forces."""
+    if model in TORCH_SIM:
+        from sevenn.torchsim import SevenNetModel
+        from torch_sim.io import atoms_to_state
+
+        network = SevenNetModel(TORCH_SIM[model], device=torch.device(device))
+        return (
+            "torch-sim",
+            lambda cells: (
+                network(atoms_to_state(cells, torch.device(device), torch.float32))["forces"].detach().cpu().numpy()
+            ),
+        )
+    if model == NEQUIX:  # Its makers' package needs JAX.
+        name, calculator = "ours on one core", load_calculator(model)
+    else:
+        name, calculator = "makers' calculator", load_own_calculator(resolve_model(model), device).calculator
+    return name, lambda cells: np.vstack([calculator.get_forces(cell) for cell in cells])
+
+
+def compare(model, device, count):
+    cells = [oxide(2) for _ in range(count)]
+    for seed, cell in enumerate(cells):
+        cell.rattle(0.05, seed=seed)
+    potential, (name, theirs) = load_calculator(model, device=device).potential, peer(model, device)
+
+    def ours(cells):
+        return np.vstack([each.forces for each in potential.evaluate(list(map(Frame.from_atoms, cells)))])
+
+    notes = f"{potential.path}; forces within {np.abs(ours(cells) - theirs(cells)).max():.0e} eV/A"
+    times = (min(timeit.repeat(lambda: each(cells), number=1, repeat=3)) / (64 * count) for each in (theirs, ours))  # noqa: B023
+    row(f"{model}, {count} cells of 64 atoms, {device}", name, *(1e3 * each for each in times), "ms/atom", notes)
+
+
+for name in TORCH_SIM:
+    compare(name, "cpu", 4)
+if torch.cuda.is_available():
+    for name in sys.argv[1:] or (*SEVENNETS, NEQUIX, TENSORNET, OTHER_MATGL, CHGNET):
+        compare(name, "cuda", 32)
