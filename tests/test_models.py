@@ -48,7 +48,7 @@ def test_a_hub_model_loads_from_matgls_cache(no_hub, generate_checkpoint, tmp_pa
     (repository / "refs" / "main").write_text("a" * 40)
     spec = names.resolve_model("m3gnet")  # One of matcalc's short names.
     assert (spec.name, spec.sha256) == (name, names.file_sha256(checkpoint / "state.pt"))
-    assert load_potential(spec).path == "matgl-batched"
+    assert load_potential(spec).path == "m3gnet-fused"
 
 
 def test_only_auto_falls_back_when_the_hub_fails(no_hub, caplog):
@@ -84,20 +84,20 @@ def test_a_checkpoint_cannot_name_other_code(copy, monkeypatch):
 
 @pytest.mark.parametrize(
     ("architecture", "arguments"),
-    [("M3GNet", {}), ("CHGNet", {"num_blocks": 2}), ("SO3Net", {"target_property": "atomwise"}), ("QET", {})],
+    [("M3GNet", {"activation_type": "tanh"}), ("CHGNet", {"num_blocks": 2}), ("SO3Net", {"target_property": "atomwise"}), ("QET", {})],
 )
 def test_batches_equal_matgls_calculator(generate_checkpoint, architecture, arguments):
     folder = generate_checkpoint(architecture, {"calc_charge": architecture == "QET"}, **arguments)
     spec = names.resolve_model(str(folder))
     batched = load_potential(spec)
     frames = [Frame.from_atoms(atoms) for atoms in (bulk("Mo"), bulk("MgO", "rocksalt", 4.2).repeat(2), bulk("Fe"))]
-    assert (batched.path, batched.note) == ("matgl-batched", None)
+    assert batched.path == "matgl-batched"
     assert disagreement(batched.evaluate(frames), load_own_calculator(spec).evaluate(frames)) is None
 
 
 def test_a_batch_that_disagrees_is_not_used(generate_checkpoint, monkeypatch):
     monkeypatch.setattr(matgl_path, "GPa", 1.0)
-    potential = load_calculator(generate_checkpoint("M3GNet")).potential
+    potential = load_calculator(generate_checkpoint("M3GNet", activation_type="tanh")).potential
     assert potential.path == "ase"
     assert "stress differed" in potential.note
 

@@ -35,6 +35,14 @@ EVALUATORS = (
         seconds_per_atom=1e-4,
     ),
     Evaluator(
+        name="m3gnet-fused",
+        serves=lambda spec, device: (spec.provider, spec.architecture, device) == ("matgl", "M3GNet", "cpu"),
+        loader="aiida_lupine.potentials.m3gnet.loading:load_fused",
+        uses_makers_package=False,
+        startup_seconds=1.0,
+        seconds_per_atom=1e-3,
+    ),
+    Evaluator(
         name="nequip-fused",
         serves=lambda spec, device: spec.architecture in ("Nequix", "SevenNet") and device == "cpu",
         loader="aiida_lupine.potentials.nequip.loading:load_fused",

@@ -4,20 +4,19 @@ import copy
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
-from ase.data import atomic_numbers
 from matgl.models import TensorNet
 from matgl.utils.cutoff import cosine_cutoff
 from torch.nn.functional import softplus
 
-from aiida_lupine.potentials.base import UnsupportedError
+from aiida_lupine.potentials.fused.matgl_export import as_arrays, check_activation, check_supported, dense, gated
 from aiida_lupine.potentials.fused.tables import radial_table
 
 
 def export(module: Any) -> dict[str, Any]:
     """The arrays that `FastTensorNet` takes, from a matgl `Potential`."""
-    _check_supported(module)
+    check_supported(module, TensorNet)
+    check_activation(module.model.activation)
     model = copy.deepcopy(module.model).double()
     embedding, units = model.tensor_embedding, model.units
 
@@ -47,59 +46,28 @@ def export(module: Any) -> dict[str, Any]:
         "embedding.neighbour": embedding.emb.weight @ embedding.emb2.weight[:, units:].T,
         "embedding.mix": _mixing(embedding.linears_tensor),
         **_norm("embedding.norm", embedding.init_norm),
-        **_dense("embedding.gate", [first_gate]),
+        **dense("embedding.gate", [first_gate]),
         "embedding.gate.1.weight": by_part(second_gate.weight.T),
         "embedding.gate.1.bias": by_part(second_gate.bias),
         **_norm("readout.norm", model.out_norm),
-        **_dense("readout.linear", [model.linear]),
-        **_dense("readout.value", model.final_layer.gated.layers),
-        **_dense("readout.gate", model.final_layer.gated.gates),
+        **dense("readout.linear", [model.linear]),
+        **gated("readout", model.final_layer.gated),
     }
     for index, layer in enumerate(model.layers):
         weights[f"layer.{index}.table"] = table(partial(layer_radial, layer))
         weights[f"layer.{index}.mix_in"] = _mixing(layer.linears_tensor[:3])
         weights[f"layer.{index}.mix_out"] = _mixing(layer.linears_tensor[3:])
 
-    elements = [atomic_numbers[symbol] for symbol in model.element_types]
     settings = {
-        "elements": elements,
-        "cutoff": model.cutoff,
         # The weights of Y M and M Y, where M is the sum of messages.
         "product": {"O(3)": [1.0, 1.0], "SO(3)": [2.0, 0.0]}[model.equivariance_invariance_group],
-        "scale": float(module.data_std),
-        "offset": float(module.data_mean),
-        "references": module.element_refs.property_offset.tolist() if module.element_refs else [0.0] * len(elements),
         **(_repulsion(module.repuls) if module.calc_repuls else {}),
     }
-    arrays = {name: np.ascontiguousarray(tensor.detach().numpy(), np.float32) for name, tensor in weights.items()}
-    return arrays | {name: np.array(value) for name, value in settings.items()}
-
-
-def _check_supported(module: Any) -> None:
-    model = module.model
-    if type(model) is not TensorNet:
-        raise UnsupportedError(f"the model is a {type(model).__name__}")
-    for feature, is_used in {
-        f"the activation {type(model.activation).__name__}": type(model.activation) is not torch.nn.SiLU,
-        "an intensive readout": model.is_intensive,
-        "charges or moments": module.calc_charge or module.calc_magmom,
-        "several sets of element references": module.element_refs and module.element_refs.property_offset.ndim > 1,
-    }.items():
-        if is_used:
-            raise UnsupportedError(f"the model uses {feature}")
+    return as_arrays(module, weights, settings)
 
 
 def _mixing(linears: Any) -> Any:
     return torch.stack([linear.weight.T for linear in linears])
-
-
-def _dense(name: str, modules: Any) -> dict[str, Any]:
-    linears = [module for module in modules if isinstance(module, torch.nn.Linear)]
-    return {
-        f"{name}.{index}.{kind}": tensor
-        for index, linear in enumerate(linears)
-        for kind, tensor in (("weight", linear.weight.T), ("bias", linear.bias))
-    }
 
 
 def _norm(name: str, norm: Any) -> dict[str, Any]:

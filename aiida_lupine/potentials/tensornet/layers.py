@@ -1,47 +1,10 @@
-"""TensorNet's dense layers. Each returns its value and a function from the gradient of that to the input's."""
-
-from collections.abc import Callable, Mapping
-from itertools import count, takewhile
+"""TensorNet's layers. Each returns its value and a function from the gradient of that to the input's."""
 
 import numpy as np
 
 from aiida_lupine.arrays import Floats
+from aiida_lupine.potentials.fused.dense import Backward, Weights
 from aiida_lupine.potentials.tensornet.kernels import PARTS
-
-Backward = Callable[[Floats], Floats]
-Weights = Mapping[str, Floats]
-
-
-def sigmoid(x: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * x)  # Unlike exp, tanh cannot overflow.
-
-
-class Dense:
-    """Linear layers with SiLU between them and, with `activate_last`, after the last."""
-
-    def __init__(self, weights: Weights, name: str, activate_last: bool = False) -> None:
-        depth = len(list(takewhile(lambda index: f"{name}.{index}.bias" in weights, count())))
-        self.layers = [
-            (weights[f"{name}.{index}.weight"], weights[f"{name}.{index}.bias"], activate_last or index < depth - 1)
-            for index in range(depth)
-        ]
-
-    def __call__(self, x: Floats) -> tuple[Floats, Backward]:
-        slopes: list[Floats | None] = []
-        for weight, bias, activate in self.layers:
-            x = x @ weight + bias
-            slopes.append(None)
-            if activate:
-                gate = sigmoid(x)
-                x *= gate
-                slopes[-1] = gate + x * (1 - gate)
-
-        def backward(gradient: Floats) -> Floats:
-            for (weight, _, _), slope in zip(self.layers[::-1], slopes[::-1], strict=True):
-                gradient = (gradient if slope is None else gradient * slope) @ weight.T
-            return gradient
-
-        return x, backward
 
 
 class LayerNorm:

@@ -7,18 +7,10 @@ import numpy as np
 
 from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.potentials.base import Evaluation
+from aiida_lupine.potentials.fused.dense import Backward, Dense, Gated
 from aiida_lupine.potentials.fused.pairs import FusedPotential, PairBatch
 from aiida_lupine.potentials.tensornet.kernels import Kernels
-from aiida_lupine.potentials.tensornet.layers import (
-    Backward,
-    Dense,
-    LayerNorm,
-    Mixing,
-    components,
-    part_products,
-    scale_parts,
-    sigmoid,
-)
+from aiida_lupine.potentials.tensornet.layers import LayerNorm, Mixing, components, part_products, scale_parts
 
 
 class FastTensorNet(FusedPotential):
@@ -33,7 +25,7 @@ class FastTensorNet(FusedPotential):
         self.depth = sum(name.endswith(".mix_in") for name in arrays)
         self.norms = {name: LayerNorm(arrays, f"{name}.norm") for name in ("embedding", "readout")}
         self.embedding_gate = Dense(arrays, "embedding.gate", activate_last=True)
-        self.readout = [Dense(arrays, f"readout.{name}") for name in ("linear", "value", "gate")]
+        self.readout_linear, self.readout = Dense(arrays, "readout.linear"), Gated(arrays, "readout")
 
     def evaluate_batch(self, batch: PairBatch) -> list[Evaluation]:
         energies = self._atomic_energies(batch) + self.arrays["references"][batch.types]
@@ -112,13 +104,11 @@ class FastTensorNet(FusedPotential):
         """Atomic energies (eV), and their gradient by the features."""
         scale = float(self.arrays["scale"])
         normed, norm_backward = self.norms["readout"](part_products(features, features))
-        hidden, hidden_backward = self.readout[0](normed)
-        value, value_backward = self.readout[1](hidden)
-        logit, logit_backward = self.readout[2](hidden)
-        gate = sigmoid(logit)
-        by_hidden = value_backward(scale * gate) + logit_backward(scale * value * gate * (1 - gate))
+        hidden, hidden_backward = self.readout_linear(normed)
+        energies, gated_backward = self.readout(hidden)
+        by_hidden = gated_backward(np.full_like(energies, scale))
         gradient = scale_parts(features, 2 * norm_backward(hidden_backward(by_hidden)))
-        return scale * (value * gate).sum(axis=1, dtype=float), gradient
+        return scale * energies.sum(axis=1, dtype=float), gradient
 
     def _repulsion(self, charges: Ints, distances: Floats) -> tuple[Floats, Floats]:
         """Each pair's screened nuclear repulsion (eV) under matgl's cubic-order envelope, and its slope (eV/A)."""
