@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from aiida_lupine.elasticity.symmetry import prototype_symmetry
 from aiida_lupine.elasticity.tensor import cubic_constants
 from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials import load_calculator
@@ -14,6 +15,7 @@ from benchmarks.common import METALS, OTHER_MATGL, TENSORNET, cpu_seconds, peer_
 
 
 def ours(potential, supercell):
+    prototype_symmetry.cache_clear()  # As in a new job.
     task = ElasticTask(**load_protocol("benchmark", "default")["task"], supercell=supercell)
     routines = [(element, elastic(Frame.from_atoms(cell), task, potential)) for element, cell in METALS.items()]
     return {run.label: cubic_constants(np.array(run.value.elastic_tensor)) for run in run_batched(potential, routines)}

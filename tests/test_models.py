@@ -84,7 +84,12 @@ def test_a_checkpoint_cannot_name_other_code(copy, monkeypatch):
 
 @pytest.mark.parametrize(
     ("architecture", "arguments"),
-    [("M3GNet", {"activation_type": "tanh"}), ("CHGNet", {"num_blocks": 2}), ("SO3Net", {"target_property": "atomwise"}), ("QET", {})],
+    [
+        ("M3GNet", {"activation_type": "tanh"}),
+        ("CHGNet", {"num_blocks": 2}),
+        ("SO3Net", {"target_property": "atomwise"}),
+        ("QET", {}),
+    ],
 )
 def test_batches_equal_matgls_calculator(generate_checkpoint, architecture, arguments):
     folder = generate_checkpoint(architecture, {"calc_charge": architecture == "QET"}, **arguments)

@@ -1,5 +1,6 @@
 """Which strains a crystal needs, given its point group."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,8 +41,8 @@ def to_voigt(tensors: Floats) -> Floats:
 
 def orbit(tensors: Floats, rotations: Floats) -> Floats:
     """Every image R T R' of the tensors, with shape (n_rotations * n_tensors, 3, 3)."""
-    each = rotations[:, None]
-    return (each @ tensors.reshape(-1, 3, 3) @ each.swapaxes(-1, -2)).reshape(-1, 3, 3)
+    on_entries = np.einsum("rik,rjl->rklij", rotations, rotations).reshape(-1, 9, 9)
+    return (tensors.reshape(-1, 9) @ on_entries).reshape(-1, 3, 3)
 
 
 def deformation_gradient(strain: Floats) -> Floats:
@@ -51,6 +52,13 @@ def deformation_gradient(strain: Floats) -> Floats:
 
 def independent_directions(rotations: Floats) -> list[StrainDirection]:
     """A few Voigt directions whose images under the point group span all strains, in whatever frame it is given."""
+    return list(_directions_of(tuple(rotations.ravel().tolist())))
+
+
+@functools.lru_cache(maxsize=64)
+def _directions_of(entries: tuple[float, ...]) -> list[StrainDirection]:
+    """Crystals of one cubic prototype have the very same rotations."""
+    rotations = np.reshape(entries, (-1, 3, 3))
     images = [orbit(unit_strain(index), rotations) for index in range(6)]
     coverage = []
     for image in images:

@@ -1,5 +1,6 @@
 """A crystal's symmetry, in its own Cartesian frame."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,8 @@ class Symmetry:
 
 NO_SYMMETRY = Symmetry(1, np.eye(3)[None])
 
+_GRID = 24  # Steps along a cube's edge, which hold its halves, thirds and eighths.
+
 
 def symmetry_dataset(lattice: Floats, fractional: Floats, numbers: Ints, tolerance: float) -> Any:
     """What spglib finds to `tolerance` (A), or None."""
@@ -28,6 +31,26 @@ def symmetry_dataset(lattice: Floats, fractional: Floats, numbers: Ints, toleran
 
 def find_symmetry(lattice: Floats, fractional: Floats, numbers: Ints, tolerance: float) -> Symmetry:
     """Find the symmetry to `tolerance` (A). The rows of `lattice` are the cell vectors."""
+    step = abs(float(lattice[0, 0])) / _GRID
+    sites = np.rint(fractional * _GRID).astype(int)
+    misfit = max(np.abs(lattice - step * _GRID * np.eye(3)).max(), np.abs(fractional @ lattice - step * sites).max())
+    # On the grid, an operation either holds far within the tolerance or misses by a step, far outside it.
+    if 20 * misfit < tolerance < step / 10:
+        kinds = np.unique(numbers, return_inverse=True)[1]
+        return prototype_symmetry(tuple(sites.ravel().tolist()), tuple(kinds.tolist()))
+    return _search(lattice, fractional, numbers, tolerance)
+
+
+@functools.lru_cache(maxsize=64)
+def prototype_symmetry(sites: tuple[int, ...], kinds: tuple[int, ...]) -> Symmetry:
+    """Of a cube along x, y and z with atoms of these `kinds` at these `sites` of its grid.
+
+    spglib is slowest on cubic crystals, many of which differ from each other only in size and elements.
+    """
+    return _search(_GRID * np.eye(3), np.reshape(sites, (-1, 3)) / _GRID, np.array(kinds), tolerance=0.01)
+
+
+def _search(lattice: Floats, fractional: Floats, numbers: Ints, tolerance: float) -> Symmetry:
     dataset = symmetry_dataset(lattice, fractional, numbers, tolerance)
     if dataset is None:
         return NO_SYMMETRY

@@ -1,6 +1,7 @@
 """Periodic configurations, with neighbour lists that outlive small moves."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.records.cases import Geometry
 
 _SKIN = 0.6  # A
+_IDENTITY = np.eye(3)
 _PERIODIC = np.ones(3, dtype=np.int64)
 
 
@@ -39,8 +41,14 @@ class _Candidates:
     def cover(self, frame: "Frame", cutoff: float) -> bool:
         moves = (frame.fractional - self.fractional) @ self.lattice
         longest_move = np.sqrt(np.einsum("ij,ij->i", moves, moves).max())
-        least_stretch = np.linalg.svd(self.inverse @ frame.lattice, compute_uv=False)[-1]
-        return bool(least_stretch * (self.radius - 2 * longest_move) >= cutoff)
+        reach, stretch = self.radius - 2 * longest_move, self.inverse @ frame.lattice
+        if reach <= 0:
+            return False
+        # The first bound on the least stretch is cheap, and enough for small strains.
+        return bool(
+            (1 - np.linalg.norm(stretch - _IDENTITY)) * reach >= cutoff
+            or np.linalg.svd(stretch, compute_uv=False)[-1] * reach >= cutoff
+        )
 
 
 @dataclass(eq=False)
@@ -75,7 +83,7 @@ class Frame:
     def positions(self) -> Floats:
         return self.fractional @ self.lattice
 
-    @property
+    @cached_property
     def volume(self) -> float:
         return abs(float(np.linalg.det(self.lattice)))
 

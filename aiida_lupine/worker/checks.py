@@ -1,5 +1,7 @@
 """Structures on which a potential gives numbers that mean nothing."""
 
+import statistics
+
 import numpy as np
 from ase.data import chemical_symbols
 
@@ -64,9 +66,8 @@ def check_relaxed(frame: Frame, start: Frame, potential: Potential) -> None:
     if (stretch := _bond_stretch(frame, pairs)) > _LONGEST_BOND:
         raise CaseError(f"torn apart: after relaxing, its bonds are {stretch:.1f} times their usual length; {advice}")
     # Atoms that start too far apart, or fly apart, can bond again as scraps with voids between them.
-    started_apart = _bond_stretch(start, start.pairs(potential.cutoff)) > _LONGEST_BOND
     is_open = VOLUME[frame.numbers].sum() < _OPEN_BELOW * frame.volume
-    if is_open and (started_apart or growth > _MOST_SWELLING):
+    if is_open and (growth > _MOST_SWELLING or _bond_stretch(start, start.pairs(potential.cutoff)) > _LONGEST_BOND):
         raise CaseError(f"torn apart: after relaxing, it has {volume}; {advice}")
     _check_bulk(frame, pairs, "torn apart on relaxing, and not a bulk crystal")
 
@@ -92,7 +93,7 @@ def _bond_stretch(frame: Frame, pairs: Pairs) -> float:
     shortest = np.full(len(frame), np.inf)
     for atoms in (pairs.first, pairs.second):
         np.minimum.at(shortest, atoms, lengths)
-    return float(np.median(shortest))
+    return float(statistics.median(shortest.tolist()))
 
 
 def _sums(radii: Floats, frame: Frame, pairs: Pairs) -> Floats:
