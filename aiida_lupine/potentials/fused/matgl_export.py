@@ -17,7 +17,7 @@ def refuse_features(features: Mapping[str, object]) -> None:
             raise UnsupportedError(f"the model uses {feature}")
 
 
-def check_supported(module: Any, kind: type) -> None:
+def check_supported(module: Any, kind: type[Any]) -> None:
     """The matgl `Potential` holds this `kind` of model, and only sums its atomic energies."""
     if type(module.model) is not kind:
         raise UnsupportedError(f"the model is a {type(module.model).__name__}")
