@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from time import monotonic
+from time import monotonic, thread_time
 from typing import Any
 
 import click
@@ -20,6 +20,22 @@ from aiida_lupine.records.crystals import ComputedCrystal, ElasticFile, Uncomput
 from aiida_lupine.records.screen import Candidate, ScreenFile
 
 _SECONDS_BETWEEN_LINES = 10
+_SHARE_OF_A_CORE = 0.007
+_LONGEST_REST_SECONDS = 3
+
+
+def _sparingly(watch: Callable[[Any], None]) -> Callable[[Any], None]:
+    """Skip calls, so that watching leaves the cores to the jobs."""
+    due = 0.0
+
+    def when_due(workflow: Any) -> None:
+        nonlocal due
+        if monotonic() >= due:
+            start = thread_time()
+            watch(workflow)
+            due = monotonic() + min((thread_time() - start) / _SHARE_OF_A_CORE, _LONGEST_REST_SECONDS)
+
+    return when_due
 
 
 @contextmanager
@@ -60,7 +76,7 @@ def progress_display() -> Iterator[Callable[[Any], None]]:
                     shown.add(line)
                     console.print(line, markup=False, highlight=False, soft_wrap=True)
 
-        yield watch
+        yield _sparingly(watch)
 
 
 def show_table(rows: Sequence[Mapping[str, Any]], digits: int = 2) -> None:

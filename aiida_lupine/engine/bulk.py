@@ -8,6 +8,8 @@ from aiida.common import LinkType
 from aiida.manage import get_manager
 from aiida.orm.entities import EntityTypes
 
+from aiida_lupine.engine.hashes import cleaned, hash_of
+
 
 class Link(NamedTuple):
     source: orm.Node
@@ -32,11 +34,11 @@ def store_together(nodes: Iterable[orm.Data], links: Sequence[Link] = ()) -> Non
     for node in new:
         node._validate_storability()
         node._validate()
-        node.backend_entity.clean_values()
+        row = node.backend_entity.bare_model
+        row.attributes, row.extras = cleaned(row.attributes), cleaned(row.extras)
         # Before the node has a row, reading and writing its fields needs no query.
-        checksum = node.base.caching._compute_hash()
+        row.extras[node.base.caching._HASH_EXTRA_KEY] = hash_of(node.base.caching.get_objects_to_hash())
         node.base.repository._store()
-        node.backend_entity.set_extra(node.base.caching._HASH_EXTRA_KEY, checksum)
     with storage.transaction() as session:
         session.add_all(node.backend_entity.bare_model for node in new)
         session.flush()

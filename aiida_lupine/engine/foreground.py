@@ -55,6 +55,14 @@ class _Foreground(Runner):
         self.processes[instance.pid] = instance
         return instance
 
+    def call_on_process_finish(self, pk: int, callback: Callable[[], Any]) -> None:
+        """AiiDA polls the database from the start. A process that runs here can tell when to begin."""
+        poll = super().call_on_process_finish
+        if pk in self.processes:
+            self.processes[pk].future().add_done_callback(lambda _: poll(pk, callback))
+        else:
+            poll(pk, callback)
+
     def interrupt(self, *_: Any) -> None:
         if self.stopping:
             raise KeyboardInterrupt

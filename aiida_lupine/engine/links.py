@@ -18,6 +18,7 @@ from aiida.orm.utils.links import LinkTriple
 
 from aiida_lupine.engine import overrides
 from aiida_lupine.engine.bulk import Link, store_links, store_together
+from aiida_lupine.engine.hashes import process_hash
 from aiida_lupine.engine.turns import take_turns
 
 _OPEN_BLOCKS = "aiida_lupine.cheap_commits"
@@ -69,6 +70,13 @@ def _store_process_node(node: orm.ProcessNode, links: list[LinkTriple], clean: b
     with node.backend.transaction():
         node.backend_entity.store(clean=clean)
         store_links([Link(source, node, kind, label) for source, kind, label in links])
+    node.base.caching.rehash = functools.partial(_hash_process_node, node, links)
+
+
+def _hash_process_node(node: orm.ProcessNode, links: list[LinkTriple]) -> None:
+    """In place of `rehash`, once. That loads every input and hashes it again."""
+    del node.base.caching.rehash
+    node.base.extras.set(node.base.caching._HASH_EXTRA_KEY, process_hash(node, links))
 
 
 @cheap_commits()

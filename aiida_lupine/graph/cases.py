@@ -14,6 +14,7 @@ from ase import Atoms
 from pydantic import TypeAdapter
 
 from aiida_lupine.arrays import Ints
+from aiida_lupine.engine.fields import attributes_of
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.structures import to_atoms
 from aiida_lupine.records.tasks import Task
@@ -62,7 +63,7 @@ class Case:
 
     @cached_property
     def settings(self) -> Task:
-        return _TASK.validate_python(self.task.get_dict())
+        return _TASK.validate_python(attributes_of(self.task))
 
     @cached_property
     def key(self) -> str:

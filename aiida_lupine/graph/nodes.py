@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from aiida import orm
 
+from aiida_lupine.engine.fields import attributes_of
 from aiida_lupine.records.base import Json, Record
 
 R = TypeVar("R", bound=Record)
@@ -29,7 +30,7 @@ def as_table_node(records: Mapping[str, Record]) -> orm.Dict:
 def content_of(node: orm.Data) -> Json:
     """A node's attributes and arrays."""
     names = node.get_arraynames() if isinstance(node, orm.ArrayData) else ()
-    return {**node.base.attributes.all, **{name: node.get_array(name) for name in names}}
+    return {**attributes_of(node), **{name: node.get_array(name) for name in names}}
 
 
 def as_record(kind: type[R], node: orm.Data) -> R:

@@ -1,11 +1,14 @@
 """Between ASE's atoms and AiiDA's nodes, in time linear in the number of atoms."""
 
+import math
+
 import numpy as np
 from aiida import orm
 from ase import Atoms
 from ase.data import atomic_masses, atomic_numbers
 
 from aiida_lupine.arrays import Ints
+from aiida_lupine.engine.fields import attributes_of
 from aiida_lupine.errors import InputError
 
 
@@ -32,10 +35,10 @@ def to_atoms(node: orm.StructureData | orm.ArrayData) -> Atoms:
     if isinstance(node, orm.ArrayData):
         numbers, positions, lattice = map(node.get_array, ("numbers", "positions", "lattice"))
         return Atoms(numbers[0], positions, cell=lattice, pbc=True, info={"decorations": numbers})
-    attributes = node.base.attributes.all
+    attributes = attributes_of(node)
     symbols = {}
     for kind in attributes["kinds"]:
-        if len(kind["symbols"]) > 1 or not np.isclose(kind["weights"][0], 1):
+        if len(kind["symbols"]) > 1 or not math.isclose(kind["weights"][0], 1, rel_tol=1e-5):
             raise InputError(f"site {kind['name']} is partly occupied; give an ordered structure")
         symbols[kind["name"]] = kind["symbols"][0]
     sites = attributes.get("sites", [])
@@ -43,5 +46,5 @@ def to_atoms(node: orm.StructureData | orm.ArrayData) -> Atoms:
         [symbols[site["kind_name"]] for site in sites],
         positions=np.reshape([site["position"] for site in sites], (-1, 3)),
         cell=attributes["cell"],
-        pbc=node.pbc,
+        pbc=[attributes[name] for name in ("pbc1", "pbc2", "pbc3")],
     )

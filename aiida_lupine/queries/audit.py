@@ -46,16 +46,24 @@ def differences(stored: Any, expected: Any, path: str = "") -> Iterator[str]:
         yield f"{path} is {stored!r}, not {expected!r}"
 
 
+def _results_of_no_job(history: list[orm.Node]) -> set[int]:
+    among = {"id": {"in": [node.pk for node in history]}, "label": {"like": f"{RESULT_LABEL}%"}}
+    labelled = orm.QueryBuilder().append(orm.Node, filters=among, project=["id", "label", "attributes.key"])
+    results = {pk for pk, label, key in labelled.all() if label == RESULT_LABEL + str(key or "")}
+    made = orm.QueryBuilder().append(orm.Node, filters=among, project="id", tag="result")
+    made.append(orm.CalcJobNode, with_outgoing="result", edge_filters={"type": "create"})
+    return results - set(made.all(flat=True))
+
+
 def check_origins(history: list[orm.Node]) -> Iterator[str]:
     """Every calculation behind the results ended, and every case's result came from the worker."""
+    orphans = _results_of_no_job(history)
     for node in history:
         if isinstance(node, orm.CalcFunctionNode) and not node.is_finished_ok:
             yield f"calcfunction {node.uuid} did not finish"
         elif isinstance(node, orm.CalcJobNode) and not (node.is_finished or node.is_killed):
             yield f"job {node.uuid} did not finish"
-        elif node.label == RESULT_LABEL + str(node.base.attributes.get("key", "")) and not isinstance(
-            node.creator, orm.CalcJobNode
-        ):
+        elif node.pk in orphans:
             yield f"result {node.uuid} was not made by a job"
 
 
@@ -63,7 +71,7 @@ def check_checksums(history: list[orm.Node]) -> Iterator[str]:
     """The weights that each job loaded are those that were submitted, and one model had one set of them."""
     seen: dict[str, str | None] = {}
     for job in history:
-        if job.process_type != WorkerJob.build_process_type():
+        if not isinstance(job, orm.CalcJobNode) or job.process_type != WorkerJob.build_process_type():
             continue
         model, loaded = job.inputs.model, as_record(JobSummary, job.outputs.summary).model_sha256
         stored = next(iter(model.checksums.values()), None)

@@ -1,15 +1,19 @@
 """How far a running workflow has come."""
 
 import contextlib
+import functools
 from pathlib import Path
 from typing import NamedTuple
 
 from aiida import orm
+from aiida.common import LinkType
+from aiida.orm.implementation import StorageBackend
 
 from aiida_lupine.engine.claims import is_abandoned
 from aiida_lupine.engine.hosts import is_this_machine
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.extras import DONE_EXTRA, STAGE_EXTRA
+from aiida_lupine.records.base import Json
 from aiida_lupine.records.plans import Stage
 from aiida_lupine.worker.protocol import RESULT_FILES
 
@@ -22,32 +26,46 @@ class Progress(NamedTuple):
     """Each paused job, with its reason."""
 
 
-def _active_children(node: orm.ProcessNode) -> list[orm.ProcessNode]:
-    query = orm.QueryBuilder().append(orm.Node, filters={"id": node.pk}, tag="parent")
-    running = {"attributes.process_state": {"in": ["created", "waiting", "running"]}}
-    return query.append(orm.ProcessNode, with_incoming="parent", filters=running).all(flat=True)
+class _Call(NamedTuple):
+    node: orm.ProcessNode
+    state: str
+    stage: Json | None
+    done: int | None
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ("created", "waiting", "running")
+
+
+@functools.lru_cache(maxsize=256)
+def _calls_query(storage: StorageBackend, pk: int) -> orm.QueryBuilder:
+    """Kept, since building a query takes several times as long as running it."""
+    query = orm.QueryBuilder(storage).append(orm.Node, filters={"id": pk}, tag="caller")
+    fields = ["*", "attributes.process_state", f"extras.{STAGE_EXTRA}", f"extras.{DONE_EXTRA}"]
+    is_call = {"type": {"in": [LinkType.CALL_CALC.value, LinkType.CALL_WORK.value]}}
+    return query.append(orm.Node, with_incoming="caller", edge_filters=is_call, project=fields)
+
+
+def _calls(node: orm.ProcessNode) -> list[_Call]:
+    return [_Call(*row) for row in _calls_query(node.backend, node.pk).all()]
+
+
+def _jobs_under(calls: list[_Call]) -> list[orm.CalcJobNode]:
+    return [job for call in calls if call.is_active for job in active_jobs(call.node)]
 
 
 def active_jobs(node: orm.ProcessNode) -> list[orm.CalcJobNode]:
-    if isinstance(node, orm.CalcJobNode):
-        return [node]
-    return [job for child in _active_children(node) for job in active_jobs(child)]
+    return [node] if isinstance(node, orm.CalcJobNode) else _jobs_under(_calls(node))
 
 
 def progress(workflow: orm.WorkChainNode) -> Progress:
-    for child in _active_children(workflow):
-        if child.base.extras.get(STAGE_EXTRA, None):
-            return progress(child)
+    calls = _calls(workflow)
+    for call in calls:
+        if call.is_active and call.stage:
+            return progress(call.node)
     stage = Stage.from_dict(workflow.base.extras.get(STAGE_EXTRA, {}))
-    query = orm.QueryBuilder().append(orm.Node, filters={"id": workflow.pk}, tag="workflow")
-    query.append(
-        orm.WorkChainNode,
-        with_incoming="workflow",
-        filters={"id": {">": stage.after}},
-        project=f"extras.{DONE_EXTRA}",
-    )
-    jobs = active_jobs(workflow)
-    done = sum(count or 0 for count in query.all(flat=True)) + sum(map(_saved_cases, jobs))
+    jobs = _jobs_under(calls)
+    done = sum(call.done or 0 for call in calls if call.node.pk > stage.after) + sum(map(_saved_cases, jobs))
     paused = [f"job {job.pk} is paused: {_why_paused(job)}" for job in jobs if job.paused]
     return Progress(stage.name, min(done, stage.cases), stage.cases, paused)
 
