@@ -1,6 +1,7 @@
 """What the commands share: the profile, error messages, and running a workflow."""
 
 import functools
+import gc
 import json
 import logging
 import os
@@ -136,7 +137,6 @@ def run_workflow(builder: Any, submit: bool, out: Path | None) -> Any:
     """Run, write the files and return the record of the results; or submit and exit."""
     from aiida_lupine import launch
     from aiida_lupine.cli.display import progress_display
-    from aiida_lupine.queries.workflows import workflow_record
     from aiida_lupine.reports.folder import check_folder
 
     if submit:
@@ -151,8 +151,12 @@ def run_workflow(builder: Any, submit: bool, out: Path | None) -> Any:
         raise SystemExit(0)
     if out is not None:  # Find out now, not after the run.
         check_folder(out, _named_files())
+    gc.freeze()  # What was imported stays, so no collection need visit it, not even the one at exit.
+    preload = ["aiida_lupine.queries.workflows", *["aiida_lupine.reports.page"] * (out is not None)]
     with progress_display() as watch:
-        node = launch.run(builder, watch)
+        node = launch.run(builder, watch, preload)
+    from aiida_lupine.queries.workflows import workflow_record
+
     result = workflow_record(node)
     if out is not None:
         write_files(result, out)

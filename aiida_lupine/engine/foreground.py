@@ -5,8 +5,9 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from typing import Any
 
 from aiida import engine, orm
@@ -84,6 +85,17 @@ class _Foreground(Runner):
         except OSError:  # A run that the shell has disowned loses its terminal with no signal.
             self._go_unseen()
 
+    def _is_waiting_for_jobs(self) -> bool:
+        jobs = [process for process in self.processes.values() if isinstance(process, engine.CalcJob)]
+        return bool(jobs) and all(job.node.get_job_id() for job in jobs)
+
+    async def import_while_waiting(self, modules: Sequence[str]) -> None:
+        while modules and not self._is_waiting_for_jobs():
+            await asyncio.sleep(_WATCH_SECONDS)
+        for name in modules:
+            import_module(name)
+            await asyncio.sleep(0)
+
     async def supervise(self, root: orm.ProcessNode, watch: Watcher | None) -> None:
         while True:
             self.processes = {pk: process for pk, process in self.processes.items() if not process.has_terminated()}
@@ -157,7 +169,7 @@ def take_over() -> None:
             runner.run_until_complete(take_over_dead_runs(runner.transport))
 
 
-def run(builder: Any, watch: Watcher | None = None) -> Any:
+def run(builder: Any, watch: Watcher | None = None, preload: Sequence[str] = ()) -> Any:
     """Run to the end and return the node.
 
     Unlike `aiida.engine.run`, this does not wait for the profile's poll interval, writes no checkpoints, retries paused
@@ -169,6 +181,7 @@ def run(builder: Any, watch: Watcher | None = None) -> Any:
     Args:
         builder: The builder of any workchain or job.
         watch: Called with the node twice a second, except by the plain engine.
+        preload: Modules that the caller needs afterwards, to import while the first jobs run.
     """
     if not overrides.ENABLED:
         return engine.run_get_node(_instantiate(get_manager().create_runner(communicator=None), builder)).node
@@ -179,7 +192,9 @@ def run(builder: Any, watch: Watcher | None = None) -> Any:
         claim = Claim(process.node.uuid)
         with claim.held():
             supervisor = runner.loop.create_task(runner.supervise(process.node, watch))
+            importer = runner.loop.create_task(runner.import_while_waiting(preload))
             process.execute()
+            importer.cancel()
             supervisor.cancel()
             runner.run_until_complete(until_clean())
             if all(each.has_terminated() for each in runner.processes.values()):

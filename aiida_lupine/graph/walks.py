@@ -23,3 +23,12 @@ def data_ancestors(nodes: Iterable[orm.Node]) -> list[orm.Node]:
     return (
         orm.QueryBuilder().append(orm.Node, filters={"id": {"in": list(pks)}}).order_by({orm.Node: "id"}).all(flat=True)
     )
+
+
+def creating_jobs(nodes: Iterable[orm.Node]) -> dict[int, orm.CalcJobNode]:
+    """By the PK of each node that a job made, that job. It takes one query, where `creator` takes one for each."""
+    if not (pks := [node.pk for node in nodes]):
+        return {}
+    query = orm.QueryBuilder().append(orm.Node, filters={"id": {"in": pks}}, project="id", tag="made")
+    query.append(orm.CalcJobNode, with_outgoing="made", edge_filters={"type": LinkType.CREATE.value}, project="*")
+    return dict(query.all())

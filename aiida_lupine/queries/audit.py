@@ -15,7 +15,7 @@ from aiida_lupine.calculations.job import WorkerJob
 from aiida_lupine.graph.cases import RESULT_LABEL
 from aiida_lupine.graph.nodes import as_record, content_of
 from aiida_lupine.graph.revisions import revision_of
-from aiida_lupine.graph.walks import inputs_of, outputs_of
+from aiida_lupine.graph.walks import creating_jobs, inputs_of, outputs_of
 from aiida_lupine.records.base import Record, first_fault
 from aiida_lupine.records.cases import JobSummary
 from aiida_lupine.records.files import load_file
@@ -50,9 +50,7 @@ def _results_of_no_job(history: list[orm.Node]) -> set[int]:
     among = {"id": {"in": [node.pk for node in history]}, "label": {"like": f"{RESULT_LABEL}%"}}
     labelled = orm.QueryBuilder().append(orm.Node, filters=among, project=["id", "label", "attributes.key"])
     results = {pk for pk, label, key in labelled.all() if label == RESULT_LABEL + str(key or "")}
-    made = orm.QueryBuilder().append(orm.Node, filters=among, project="id", tag="result")
-    made.append(orm.CalcJobNode, with_outgoing="result", edge_filters={"type": "create"})
-    return results - set(made.all(flat=True))
+    return results - creating_jobs(node for node in history if node.pk in results).keys()
 
 
 def check_origins(history: list[orm.Node]) -> Iterator[str]:

@@ -19,6 +19,7 @@ from aiida_lupine.correction.operators import LEAST_ELEMENTS
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.nodes import as_node, as_record
+from aiida_lupine.graph.walks import creating_jobs
 from aiida_lupine.potentials.names import LOGGER, OFFLINE_MODELS, fallback_notice, is_auto, resolve_models
 from aiida_lupine.readers import text
 from aiida_lupine.readers.predictions import parse_predictions
@@ -206,7 +207,9 @@ class BenchmarkWorkChain(CaseWorkChain):
             failed, dropped, models=_numbered(map(models.get, members)), **groups
         )
         self.ctx.ensemble = ensemble_mean(self.ctx.predictions)
-        creators = {job.pk: job for job in (node.creator for cases in groups.values() for node in cases.values())}
+        results = [node for cases in groups.values() for node in cases.values()]
+        job_of = creating_jobs(results)
+        creators = {job.pk: job for job in (job_of[node.pk] for node in results)}
         self.ctx.jobs = {f"job_{n}": job.outputs.summary for n, job in enumerate(creators.values())}
         if repeats:
             self.out(
