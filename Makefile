@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: benchmark test test-cluster lint timings install
+.PHONY: benchmark test test-cluster test-models lint timings install
 
 benchmark: install
 	$(BIN)/aiida-lupine benchmark --models auto --out results
@@ -15,6 +15,11 @@ test: install
 test-cluster: install
 	tests/cluster/install.sh
 	$(BIN)/pytest -s tests/cluster
+
+# MACE and MatterSim, each in an environment of its own.
+test-models: install
+	tests/own_environments/install.sh $(BIN)/python .venv/models
+	AIIDA_LUPINE_TEST_ENVIRONMENTS=.venv/models $(BIN)/pytest tests/own_environments
 
 lint: install
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ from hypothesis import settings
 os.environ["AIIDA_PATH"] = HOME = tempfile.mkdtemp(prefix="lupine-tests-")
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"  # A test that names no model must not download the default one.
+os.environ["AIIDA_LUPINE_NEQUIX_URL"] = Path(HOME, "no-mirror").as_uri()
 TESTS = Path(__file__).resolve().parent
 SHARED = Path(os.environ.get("AIIDA_LUPINE_TEST_SHARED", TESTS.parents[1] / "shared")).resolve()
 os.environ["AIIDA_LUPINE_MODEL_PATH"] = os.pathsep.join(map(str, [TESTS / "models", SHARED / "models"]))

@@ -16,6 +16,7 @@ from aiida_lupine.errors import InputError, ModelUnavailableError
 from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials import load_calculator, matgl_path, names
 from aiida_lupine.potentials.loading import load_own_calculator, load_potential, weights_sha256
+from aiida_lupine.potentials.matgl_folders import LEAST_VERSIONS
 from aiida_lupine.potentials.probe import disagreement, probe_frames
 
 
@@ -61,7 +62,7 @@ def test_only_auto_falls_back_when_the_hub_fails(no_hub, caplog):
 
 def test_known_versions_are_matgls():
     classes = {"Potential": matgl_path.MatglModule, **vars(matgl_path.matgl.models)}
-    assert {name: classes[name].__version__ for name in names.LEAST_VERSIONS} == names.LEAST_VERSIONS
+    assert {name: classes[name].__version__ for name in LEAST_VERSIONS} == LEAST_VERSIONS
 
 
 def test_an_old_checkpoint_is_refused_by_either_mark(copy):
@@ -121,11 +122,10 @@ def test_slabs_and_molecules_see_no_images(generate_checkpoint):
 
 
 def test_weights_that_only_the_worker_sees_are_hashed_there():
-    spec = names.resolve_model("sevennet-l3i5")
+    spec = names.resolve_model("sevennet-l3i5").model_copy(update={"sha256": None})
     potential = load_own_calculator(spec)
     before = weights_sha256(spec, potential)
     next(potential.calculator.model.parameters()).data += 1
-    assert spec.sha256 is None
     assert len(before) == 64
     assert before != weights_sha256(spec, potential)
 

@@ -97,6 +97,7 @@ def test_every_imported_package_is_declared():
     optional = [each for name, extra in entry["extras_require"].items() if name != "dev" for each in extra]
     declared = {canonicalize_name(Requirement(each).name) for each in entry["install_requires"] + optional}
     imported = {name[0] for file in PACKAGE.rglob("*.py") for name in imports_of(file)}
-    providers = packages_distributions()
+    # These have environments of their own, and so are not installed here.
+    providers = {"mace": ["mace-torch"], "mattersim": ["mattersim"], "nequix": ["nequix"]} | packages_distributions()
     for name in imported - sys.stdlib_module_names - {"aiida_lupine"}:
         assert declared & set(map(canonicalize_name, providers[name])), name

@@ -1,4 +1,5 @@
 """verdi run workchains/elastic.py OUT MODEL FILE...
+verdi run workchains/elastic.py OUT FILE    (with nequix-oam-1)
 
 Elastic tensors of the crystals in the files.
 """
@@ -11,7 +12,8 @@ from aiida_lupine import launch
 from aiida_lupine.queries.workflows import workflow_results
 from aiida_lupine.reports import write_report
 
-out, model, *files = sys.argv[1:]
+out, *rest = sys.argv[1:]
+model, *files = rest if len(rest) > 1 else [None, *rest]
 workflow = launch.run(WorkflowFactory("lupine.elastic").get_builder_from_protocol(model=model, structures=files))
 result = workflow_results(workflow)
 write_report(result, out)

@@ -43,7 +43,12 @@ class WorkerJob(QuickShellJob):
     @classmethod
     def define(cls, spec: Any) -> None:
         super().define(spec)
-        spec.input("model", valid_type=ModelData, help="Its files must also be given as `nodes.weights`.")
+        spec.input(
+            "model",
+            valid_type=ModelData,
+            validator=lambda model, _: model.trust_fault(),
+            help="Its files must also be given as `nodes.weights`.",
+        )
         spec.input("device", valid_type=orm.Str, default=lambda: orm.Str("cpu"))
         spec.input_namespace("tasks", valid_type=orm.Dict, help="Each task's settings, by name.")
         spec.input_namespace("structures", dynamic=True, help="The cases, as `structures.<task>.<label>`.")

@@ -24,7 +24,9 @@ SEED = click.IntRange(0, 2**32 - 1)
 out_option = click.option("--out", type=FOLDER, required=True, help="The folder for the result files.")
 optional_out_option = click.option("--out", type=FOLDER, help="A folder for result files and a report.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on stdout.")
-model_option = click.option("--model", help="A name, a folder or `offline`.  [default: the preprint's TensorNet]")
+_MODEL_HELP = "A name, a weights file, a folder or `offline`."
+model_option = click.option("--model", help=f"{_MODEL_HELP}  [default: the preprint's TensorNet]")
+crystals_model_option = click.option("--model", help=f"{_MODEL_HELP}  [default: nequix-oam-1]")
 
 
 class _Stderr(logging.Handler):

@@ -50,7 +50,7 @@ def setup(
 @click.option(
     "--models",
     metavar="A,B,C",
-    help="Names or folders; the first is the single model. By default the preprint's. `offline` picks those that need "
+    help="Names or paths; the first is the single model. By default the preprint's. `offline` picks those that need "
     "no download, and `auto` does so only if the preprint's cannot be had.",
 )
 @click.option("--elements", metavar="Cu,Ni,...", help="At least three; by default all that have a target.")

@@ -14,7 +14,7 @@ _clamped_option = click.option("--clamped", is_flag=True, help="Do not relax the
 @click.argument("files", metavar="FILE...", nargs=-1, type=click.Path(readable=False, path_type=Path))
 @click.option("--group", "groups", multiple=True, help="Also the structures in this AiiDA group.")
 @click.option("--node", "nodes", multiple=True, metavar="ID", help="Also this StructureData.")
-@common.model_option
+@common.crystals_model_option
 @click.option("--calibration", metavar="ID|FILE", help="Correct K and G and give error bars. It implies its own model.")
 @_clamped_option
 @common.json_option
@@ -53,7 +53,7 @@ def elastic(
 
 @common.command(computes=True)
 @common.out_option
-@common.model_option
+@common.crystals_model_option
 @click.option("--reference", type=common.FILE, help="JSON or CSV.  [default: 1,000 crystals from de Jong et al.]")
 @click.option("--limit", type=common.POSITIVE, help="Use only this many, drawn at random.")
 @_clamped_option

@@ -6,6 +6,7 @@ from os import PathLike, fspath
 
 from aiida import orm
 
+from aiida_lupine.graph.named_files import remember_named, unnamed_fault, was_named
 from aiida_lupine.potentials.names import resolve_model
 from aiida_lupine.records.models import ModelSpec
 
@@ -17,10 +18,12 @@ class ModelData(orm.FolderData):
 
     @classmethod
     def get(cls, model: "str | PathLike[str] | ModelSpec | ModelData") -> "ModelData":
-        """The stored node for this name and these weights, or else a new one."""
+        """The stored node for this name and these weights, or else a new one. A path counts as named by the user."""
         if isinstance(model, ModelData):
             return model
         spec = model if isinstance(model, ModelSpec) else resolve_model(fspath(model))
+        if spec.runs_code and spec.folder:
+            remember_named(str(spec.sha256))
         query = orm.QueryBuilder().append(cls, filters={"label": spec.name}, tag="model").order_by({"model": "ctime"})
         namesakes = query.all(flat=True)
         node = next(
@@ -32,7 +35,7 @@ class ModelData(orm.FolderData):
             None,
         )
         if node is None:
-            if namesakes and namesakes[-1].spec.fingerprint != spec.fingerprint:
+            if namesakes and namesakes[-1].spec.sha256 and namesakes[-1].spec.fingerprint != spec.fingerprint:
                 LOGGER.warning(
                     f"{spec.name} has other weights than it had in this profile on {namesakes[-1].ctime:%Y-%m-%d} "
                     f"(node {namesakes[-1].pk}). Results and calibrations of those are kept, and are not reused."
@@ -52,6 +55,14 @@ class ModelData(orm.FolderData):
     @cached_property
     def spec(self) -> ModelSpec:
         return ModelSpec.from_dict(self.base.attributes.all)
+
+    def trust_fault(self) -> str | None:
+        """Why no job may load this model, if none may. The stored bytes decide, not what the node says of them."""
+        if self.spec.runs_code:
+            checksums = self.checksums.values() if self.is_stored else [str(self.spec.sha256)]
+            if not all(map(was_named, checksums)):
+                return unnamed_fault(self.spec.name)
+        return None
 
     @property
     def checksums(self) -> dict[str, str]:

@@ -6,7 +6,8 @@ import sys
 
 from matcalc.utils import MODEL_ALIASES, MODEL_REGISTRY
 
-from aiida_lupine.potentials.names import CHGNET
+from aiida_lupine.potentials.nequix_download import PINS
+from aiida_lupine.potentials.packages import PACKAGED_WEIGHTS
 
 
 def main(name: str) -> None:
@@ -14,7 +15,9 @@ def main(name: str) -> None:
     if canonical:
         print(json.dumps({**MODEL_REGISTRY[canonical], "name": canonical}))
     else:
-        print(json.dumps({"similar": difflib.get_close_matches(name, [*MODEL_REGISTRY, CHGNET], n=2)}))
+        print(
+            json.dumps({"similar": difflib.get_close_matches(name, {*MODEL_REGISTRY, *PACKAGED_WEIGHTS, *PINS}, n=2)})
+        )
 
 
 if __name__ == "__main__":

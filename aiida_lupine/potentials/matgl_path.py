@@ -21,7 +21,7 @@ from aiida_lupine.errors import InputError
 from aiida_lupine.geometry.frames import Frame, Pairs
 from aiida_lupine.potentials.ase_bridge import CalculatorPotential
 from aiida_lupine.potentials.base import Evaluation, Potential, UnsupportedError, bounded_groups
-from aiida_lupine.potentials.names import has_retrained_weights, incompatible_checkpoint
+from aiida_lupine.potentials.matgl_folders import has_retrained_weights, incompatible_checkpoint
 from aiida_lupine.potentials.probe import disagreement, probe_frames
 from aiida_lupine.records.models import ModelSpec
 

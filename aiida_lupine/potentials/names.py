@@ -1,8 +1,6 @@
 """From what the user typed to a model's weights and checksum, without importing torch."""
 
 import functools
-import hashlib
-import importlib.util
 import json
 import logging
 import os
@@ -13,102 +11,95 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from aiida_lupine.errors import InputError
-from aiida_lupine.potentials import hub
-from aiida_lupine.records.models import MATGL_FILES, ModelSpec
+from aiida_lupine.potentials import hub, nequix_download
+from aiida_lupine.potentials.checksums import file_sha256 as file_sha256
+from aiida_lupine.potentials.matgl_folders import PREPRINT_MODELS, describe_checkpoint
+from aiida_lupine.potentials.packages import (
+    CHGNET,
+    EMT,
+    PACKAGED_WEIGHTS,
+    PROVIDER_PACKAGES,
+    SEVENNET_0,
+    SEVENNET_L3I5,
+    SEVENNET_MF_0,
+    install_advice,
+    package_model,
+    packaged_weights,
+)
+from aiida_lupine.potentials.weights_files import describe_file
+from aiida_lupine.records.models import ModelSpec
 
 LOGGER = logging.getLogger("aiida_lupine")
 MODEL_PATH_VARIABLE = "AIIDA_LUPINE_MODEL_PATH"
-PREPRINT_MODELS = (
-    "TensorNet-PES-MatPES-PBE-2025.2",
-    "M3GNet-PES-MatPES-PBE-2025.2",
-    "CHGNet-PES-MatPES-PBE-2025.2.10",
-)
-CHGNET = "CHGNet-MPtrj-0.3.0"
-EMT = "EMT"
-OFFLINE_MODELS = ("SevenNet-MPtrj-0", CHGNET)
+CRYSTALS_MODEL = "nequix-oam-1"
+"""The default for the elastic constants of any crystal."""
+OFFLINE_MODEL = SEVENNET_L3I5
+"""The most accurate that needs no download."""
+OFFLINE_MODELS = (SEVENNET_0, CHGNET)
+"""For a benchmark, whose ensemble needs two architectures."""
 
-# Weights inside their makers' packages, as (package, file).
-PACKAGED_WEIGHTS = {
-    CHGNET: ("chgnet", "pretrained/0.3.0/chgnet_0.3.0_e29f68s314m37.pth.tar"),
-    "SevenNet-MPtrj-0": ("sevenn", "pretrained_potentials/SevenNet_0__11Jul2024/checkpoint_sevennet_0.pth"),
+_SPELLINGS = {name.lower(): name for name in (EMT, *PACKAGED_WEIGHTS, *nequix_download.PINS)} | {
+    "offline": OFFLINE_MODEL,
+    "sevennet-0": SEVENNET_0,
+    "7net-0": SEVENNET_0,
+    "sevennet-l3i5": SEVENNET_L3I5,
+    "7net-l3i5": SEVENNET_L3I5,
+    "7net-mf-0": SEVENNET_MF_0,
 }
-# Lets an old checkpoint be refused before a job starts. matgl itself has the last word, in the worker.
-LEAST_VERSIONS = {"Potential": 3, "TensorNet": 2, "M3GNet": 2}
-
-WITHOUT_CHECKSUM = ("tensorpotential", "deepmd-kit")
-"""Packages whose loaded weights are not torch's, so that not even the worker can identify them."""
-
-# The package behind each of matcalc's providers, as pip names it.
-_PACKAGES = {
-    "mace_mp": "mace-torch",
-    "sevennet": "sevenn",
-    "grace": "tensorpotential",
-    "orb": "orb-models",
-    "mattersim": "mattersim",
-    "fairchem": "fairchem-core",
-    "upet": "upet",
-    "deepmd": "deepmd-kit",
-}
-
-
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def incompatible_checkpoint(name: str) -> InputError:
-    return InputError(
-        f"model {name} was saved by an incompatible matgl version: it would load, and be wrong for every compound. "
-        "Use a checkpoint saved for matgl 4.1 or later."
-    )
-
-
-def has_retrained_weights(name: str) -> bool:
-    """The makers retrained the default models for today's matgl, but have published them with old version marks too.
-
-    So these are judged by how they behave, in the worker.
-    """
-    return name.partition("@")[0] in PREPRINT_MODELS
 
 
 def resolve_model(name: str) -> ModelSpec:
-    """Find one model. `offline` is the first offline model; any other name is never replaced by another model."""
-    name = name.strip()
-    if name.lower() == "offline":
-        name = OFFLINE_MODELS[0]
-    if name.upper() == EMT:
-        return _package_model(EMT, "ase")
-    if not name:
+    """Find one model. `offline` is `OFFLINE_MODEL`; any other name is never replaced by another model."""
+    typed = name.strip()
+    if not typed:
         raise InputError("a model's name is empty")
-    search = [Path(entry) for entry in os.environ.get(MODEL_PATH_VARIABLE, "").split(os.pathsep) if entry]
-    for folder in (Path(name).expanduser(), *(entry.expanduser() / name for entry in search)):
-        if (folder / "model.json").is_file():
-            return describe_checkpoint(folder, folder.resolve().name if folder.name != name else name)
-    for file in (Path(name).expanduser(), *(entry.expanduser() / f"{name}.nqx" for entry in search)):
-        if file.suffix == ".nqx" and file.is_file():
-            sha256 = file_sha256(file)
-            return ModelSpec(
-                name=file.stem,
-                provider="file",
-                architecture="Nequix",
-                sha256=sha256,
-                fingerprint=sha256,
-                package="nequix",
-                files=(file.name,),
-                folder=file.parent.absolute(),
-            )
-    for known in PACKAGED_WEIGHTS:
-        if known.lower() == name.lower():
-            return _package_model(known, PACKAGED_WEIGHTS[known][0])
+    name = _SPELLINGS.get(typed.lower(), typed)
+    if name == EMT:
+        return package_model(EMT, "ase")
+    if spec := _on_disk(typed) or _on_disk(name) or _with_modality(name):
+        return spec
+    if name in nequix_download.PINS:
+        return ModelSpec.of(
+            describe_file(nequix_download.checkpoint_file(name)), revision=nequix_download.PINS[name].commit
+        )
+    if name in PACKAGED_WEIGHTS:
+        return package_model(name, PACKAGED_WEIGHTS[name][0])
     if os.sep in name:
-        raise InputError(f"{name} is not a model folder: there is no model.json in it")
+        raise InputError(f"{name} is no weights file, and is not a model folder: there is no model.json in it")
     if re.fullmatch(r"[\w.-]+-PES[\w.-]*(@\w+)?", name):
         folder = hub.checkpoint_folder(*name.split("@"))
         return ModelSpec.of(describe_checkpoint(folder, name), revision=folder.name)
     entry = _look_up_in_matcalc(name)
     if entry["provider"] == "matgl":
         return resolve_model(entry["path"])
-    return _package_model(entry["name"], _PACKAGES.get(entry["provider"]))
+    return package_model(entry["name"], PROVIDER_PACKAGES.get(entry["provider"]))
+
+
+def _on_disk(name: str) -> ModelSpec | None:
+    search = [Path(entry).expanduser() for entry in os.environ.get(MODEL_PATH_VARIABLE, "").split(os.pathsep) if entry]
+    for folder in (Path(name).expanduser(), *(entry / name for entry in search)):
+        if (folder / "model.json").is_file():
+            return describe_checkpoint(folder, folder.resolve().name if folder.name != name else name)
+    # A file that only happens to be called like a known model, such as a log, does not stand for it.
+    named = [] if name.lower() in _SPELLINGS else [Path(name).expanduser()]
+    for file in (*named, *(entry / f"{name}.nqx" for entry in search)):
+        if file.is_file():
+            spec = describe_file(file)
+            if file not in named and spec.architecture != "Nequix":
+                raise InputError(f"{file} is not a Nequix model")
+            return spec
+    return None
+
+
+def _with_modality(name: str) -> ModelSpec | None:
+    """`FILE@MODALITY`, or the multi-fidelity SevenNet that is in its makers' package."""
+    model, modality = name.rsplit("@", 1) if "@" in name else (name, None)
+    if _SPELLINGS.get(model.lower()) == SEVENNET_MF_0:
+        if (packaged := packaged_weights(SEVENNET_MF_0)) is None:
+            raise InputError(install_advice(SEVENNET_MF_0, "sevenn"))
+        return describe_file(packaged, modality, SEVENNET_MF_0)
+    file = Path(model).expanduser()
+    return describe_file(file, modality) if modality is not None and file.is_file() else None
 
 
 def resolve_models(models: str | Sequence[str | ModelSpec] | None) -> list[ModelSpec]:
@@ -126,9 +117,18 @@ def resolve_models(models: str | Sequence[str | ModelSpec] | None) -> list[Model
     return list(dict.fromkeys(specs))
 
 
-def resolve_single(model: str | ModelSpec | None) -> ModelSpec:
-    """The model for a workflow that takes one: by default the preprint's single model."""
-    return resolve_models([PREPRINT_MODELS[0] if model is None else model])[0]
+def resolve_single(model: str | os.PathLike[str] | ModelSpec | None, default: str | None = None) -> ModelSpec:
+    """The model for a workflow that takes one. The `default`, unless given, is the preprint's single model."""
+    if isinstance(model, ModelSpec):
+        return model
+    default = default or PREPRINT_MODELS[0]
+    if not is_auto(model):
+        return resolve_model(default if model is None else os.fspath(model))
+    try:
+        return resolve_model(default)
+    except InputError as error:
+        LOGGER.warning(f"{default} cannot be had ({str(error).split('. ')[0]}), so {OFFLINE_MODEL} runs.")
+        return resolve_model(OFFLINE_MODEL)
 
 
 def is_auto(models: object) -> bool:
@@ -151,56 +151,6 @@ def _expand(name: str) -> list[ModelSpec]:
         return resolve_models(OFFLINE_MODELS)
 
 
-def describe_checkpoint(folder: Path, name: str) -> ModelSpec:
-    missing = [file for file in MATGL_FILES if not (folder / file).is_file()]
-    if missing:
-        raise InputError(f"model {name} lacks {' and '.join(missing)}")
-    try:
-        outer = json.loads((folder / "model.json").read_bytes())
-        inner = outer["kwargs"]["model"]
-        versions = {part["@class"]: int(part.get("@model_version", 0)) for part in (outer, inner)}
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"the model.json of {name} does not describe a matgl potential ({error!r})") from None
-    if not has_retrained_weights(name) and any(
-        version < LEAST_VERSIONS.get(kind, 0) for kind, version in versions.items()
-    ):
-        raise incompatible_checkpoint(name)
-    sha256 = file_sha256(folder / "state.pt")
-    fingerprint = hashlib.sha256((sha256 + file_sha256(folder / "model.pt")).encode()).hexdigest()
-    return ModelSpec(
-        name=name,
-        provider="matgl",
-        architecture=inner["@class"],
-        sha256=sha256,
-        fingerprint=fingerprint,
-        package="matgl",
-        files=MATGL_FILES,
-        folder=folder.absolute(),
-    )
-
-
-def packaged_weights(name: str) -> Path | None:
-    """The weights file of an offline model, if its package is installed here."""
-    if name not in PACKAGED_WEIGHTS:
-        return None
-    package, file = PACKAGED_WEIGHTS[name]
-    found = importlib.util.find_spec(package)
-    return Path(found.origin).parent / file if found and found.origin else None
-
-
-def _package_model(name: str, package: str | None) -> ModelSpec:
-    weights = packaged_weights(name)
-    sha256 = file_sha256(weights) if weights else None
-    return ModelSpec(
-        name=name,
-        provider="package",
-        architecture=name.split("-")[0],
-        sha256=sha256,
-        fingerprint=sha256 or name,
-        package=package,
-    )
-
-
 @functools.cache
 def _look_up_in_matcalc(name: str) -> dict[str, str]:
     # In another process, since matcalc imports torch.
@@ -209,6 +159,7 @@ def _look_up_in_matcalc(name: str) -> dict[str, str]:
     if "provider" not in answer:
         hint = f" Did you mean {' or '.join(answer['similar'])}?" if answer["similar"] else ""
         raise InputError(
-            f"unknown model {name}: not a folder, not on {MODEL_PATH_VARIABLE} and not in matcalc's registry.{hint}"
+            f"unknown model {name}: not a file or folder, not on {MODEL_PATH_VARIABLE} and not in matcalc's registry."
+            + hint
         )
     return answer

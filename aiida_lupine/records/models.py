@@ -7,6 +7,18 @@ from aiida_lupine.records.base import Json, Record
 
 MATGL_FILES = ("state.pt", "model.pt", "model.json")
 
+_FILE_CHECKSUMS = {
+    "4ea22637d66a79e7243ded93005f168048e2058fcc084a0533753cd9eb8a0c4f": (
+        "a7ff190d41efe5b8317a03d20a468e4036a1a3e64e0b14fdbab64ac3f4bfc09d"
+    )
+}
+"""From the checksum of SevenNet-l3i5's tensors, by which release 0.1.0 knew it, to that of its file."""
+
+
+def are_same_weights(first: str, second: str) -> bool:
+    """Whether two checksums stand for the same weights."""
+    return _FILE_CHECKSUMS.get(first, first) == _FILE_CHECKSUMS.get(second, second)
+
 
 def _name_files_and_package(content: Json) -> Json:
     if content["provider"] == "matgl":
@@ -38,6 +50,13 @@ class ModelSpec(ModelIdentity):
     """The files that are stored in the graph and travel with the jobs, the weights first."""
     folder: Path | None = None
     """Where those files are on this machine."""
+    modality: str | None = None
+    """Which level of theory a multi-fidelity model gives. The `name` ends with it, after an `@`."""
+
+    @property
+    def runs_code(self) -> bool:
+        """Its file is a pickled module, and so can only be loaded by running it."""
+        return (self.provider, self.architecture) == ("file", "MACE")
 
     @property
     def weights_file(self) -> Path | None:

@@ -123,6 +123,7 @@ class BenchmarkWorkChain(CaseWorkChain):
             specs = resolve_models(models)
             builder = cls.execution_builder(f"benchmark of {specs[0].name}", code, **execution)
             builder.models = _numbered(map(ModelData.get, specs))
+            cls.check_models(builder, *builder.models.values())
             if is_auto(models) and specs != (offline := resolve_models(OFFLINE_MODELS)):
                 builder.fallback_models = _numbered(map(ModelData.get, offline))
         else:

@@ -15,7 +15,8 @@ from aiida_lupine.errors import InputError
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.nodes import as_node, as_record, as_records
 from aiida_lupine.graph.structures import to_node
-from aiida_lupine.potentials.names import WITHOUT_CHECKSUM, resolve_single
+from aiida_lupine.potentials.names import CRYSTALS_MODEL, resolve_single
+from aiida_lupine.potentials.packages import WITHOUT_CHECKSUM
 from aiida_lupine.readers.reference import read_reference
 from aiida_lupine.records.calibration import CrystalPredictions, Fold, ReferenceCrystal
 from aiida_lupine.records.models import ModelSpec
@@ -78,11 +79,12 @@ class CalibrationWorkChain(CrystalsWorkChain):
                 name=each.name, formula=formula, k_vrh=each.k_vrh, g_vrh=each.g_vrh
             )
 
-        spec = resolve_single(model)
+        spec = resolve_single(model, CRYSTALS_MODEL)
         if spec.package in WITHOUT_CHECKSUM:
             raise InputError(f"{spec.name} has no checksum of its weights, which a calibration must be tied to")
         inputs = {"model": ModelData.get(spec), "task": as_node(task)}
         builder = cls.execution_builder(f"calibration of {spec.name}", code, **execution)
+        cls.check_models(builder, inputs["model"])
         builder.update(inputs, structures={label: to_node(each.atoms) for label, each in chosen.items()})
         builder.folds = {f"fold_{n}": as_node(Fold(crystals=fold)) for n, fold in enumerate(folds)}
         return builder

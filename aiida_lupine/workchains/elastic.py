@@ -11,9 +11,10 @@ from aiida_lupine.calcfunctions.crystals import summarise_crystals
 from aiida_lupine.correction.calibration import model_mismatch, protocol_mismatch
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.model_data import ModelData
+from aiida_lupine.graph.named_files import unnamed_fault, was_named
 from aiida_lupine.graph.nodes import as_node, as_record
 from aiida_lupine.graph.walks import inputs_of
-from aiida_lupine.potentials.names import resolve_single
+from aiida_lupine.potentials.names import CRYSTALS_MODEL, resolve_single
 from aiida_lupine.queries.calibration import load_calibration
 from aiida_lupine.records.calibration import Calibration
 from aiida_lupine.records.crystals import CampaignSummary, Failure, Source
@@ -33,6 +34,16 @@ def _calibration_fault(inputs: Mapping[str, Any], _: Any = None) -> str | None:
         return None
     calibration, task = as_record(Calibration, inputs["calibration"]), as_record(ElasticTask, inputs["task"])
     return model_mismatch(calibration, inputs["model"].spec) or protocol_mismatch(calibration, task)
+
+
+def _unless_it_runs_code(model: ModelData | str) -> ModelData | ModelSpec:
+    """A name in a calibration file may be a path, and it is not the user who named that."""
+    if isinstance(model, ModelData):
+        return model
+    spec = resolve_single(model)
+    if spec.runs_code and not was_named(str(spec.sha256)):
+        raise InputError(unnamed_fault(spec.name))
+    return spec
 
 
 class CrystalsWorkChain(CaseWorkChain):
@@ -88,19 +99,23 @@ class ElasticWorkChain(CrystalsWorkChain):
         """A ready builder. `structures` are files, ASE `Atoms`, pymatgen `Structure`, `StructureData` or groups: one,
         a list, or a mapping whose keys label the outputs.
 
-        `calibration` is a workflow or a `calibration.json`. With no `model`, it is the one that it was fitted for.
+        `calibration` is a workflow or a `calibration.json`. With no `model`, it is the one that it was fitted for,
+        and with neither, `nequix-oam-1`.
         """
         inputs = crystal_inputs(structures) | {"task": as_node(elastic_task(protocol, overrides))}
         chosen: Any = model
         if calibration is not None:
             inputs["calibration"], fitted_for = load_calibration(calibration)
-            chosen = fitted_for if model is None else model
-        inputs["model"] = chosen if isinstance(chosen, ModelData) else ModelData.get(resolve_single(chosen))
+            chosen = _unless_it_runs_code(fitted_for) if model is None else model
+        inputs["model"] = (
+            chosen if isinstance(chosen, ModelData) else ModelData.get(resolve_single(chosen, CRYSTALS_MODEL))
+        )
         if fault := _calibration_fault(inputs):
             raise InputError(fault)
         sources = inputs["sources"]
         what = Source.from_dict(sources[0]).formula if len(sources) == 1 else f"{len(sources)} structures"
         builder = cls.execution_builder(f"elastic constants of {what} by {inputs['model'].label}", code, **execution)
+        cls.check_models(builder, inputs["model"])
         builder.update(inputs)
         return builder
 

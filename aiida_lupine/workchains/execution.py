@@ -14,6 +14,7 @@ from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.potentials.names import resolve_model
 from aiida_lupine.profile import load_code, local_code
 from aiida_lupine.records.models import ModelSpec
+from aiida_lupine.workchains.weights import model_fault
 
 
 def _validate_positive(value: orm.Int | None, port: Any) -> str | None:
@@ -77,6 +78,15 @@ class ExecutionWorkChain(WorkChain, QuickLinks):
             if value is not None:
                 builder[name] = value
         return builder
+
+    @staticmethod
+    def check_models(builder: Any, *models: ModelData | None) -> None:
+        """Raises `InputError` for a model that the builder's codes may not or cannot load."""
+        for model in models:
+            if model is not None and (
+                fault := model_fault(model, builder.codes.get(_code_label(model.spec), builder.code))
+            ):
+                raise InputError(fault)
 
     @classmethod
     def labelled_builder(cls, label: str) -> Any:

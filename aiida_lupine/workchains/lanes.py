@@ -53,7 +53,9 @@ class MlipRunner(Runner):
             return chain.exit_codes.ERROR_NO_CODE
         options = chain.setting("options", {})
         for method in groups:
-            if fault := options_fault(options, chain.code_for(method.model).computer.scheduler_type):
+            if fault := method.model.trust_fault() or options_fault(
+                options, chain.code_for(method.model).computer.scheduler_type
+            ):
                 return chain.exit_codes.ERROR_OPTIONS.format(reason=fault)
         longest = min(LONGEST_JOB_SECONDS, options.get("max_wallclock_seconds", float("inf")) / 2) * cores_of(options)
         for lane in pack(groups, self._lane_count(), chain.setting("cases_per_job"), longest):

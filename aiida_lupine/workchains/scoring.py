@@ -58,6 +58,7 @@ def ladder_builder(
     if second_model is not None:
         inputs["second_model"] = ModelData.get(resolve_single(second_model))
     builder = LadderWorkChain.execution_builder(f"ladder for {', '.join(row.formula for row in rows)}", **execution)
+    LadderWorkChain.check_models(builder, inputs["model"], inputs.get("second_model"))
     ladder = LadderSettings.of(as_record(LadderSettings, screen.inputs.ladder), gated=False, **budgets)
     builder.update(inputs, ladder=as_node(ladder))
     builder.update(scores=scores, fit=fit_nodes(screen.outputs))

@@ -137,6 +137,7 @@ class ScreenWorkChain(RankingWorkChain):
         system = " ".join(as_record(SystemSettings, inputs["system"]).elements)
         source = "your labels" if "labels_file" in inputs else inputs["model"].label
         builder = cls.execution_builder(f"screen of {system} by {source}", code, **execution)
+        cls.check_models(builder, inputs["model"], inputs.get("second_model"))
         builder.update(inputs)
         return builder
 
