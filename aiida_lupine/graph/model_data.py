@@ -1,6 +1,7 @@
 """A model as a node."""
 
 import logging
+import re
 from functools import cached_property
 from os import PathLike, fspath
 
@@ -41,9 +42,11 @@ class ModelData(orm.FolderData):
                     f"(node {namesakes[-1].pk}). Results and calibrations of those are kept, and are not reused."
                 )
             node = cls(label=spec.name)
-            node.base.attributes.set_many(spec.to_dict() | {"folder": None})
-            for file in spec.files:
-                node.put_object_from_file(f"{spec.folder}/{file}", file)
+            # AiiDA's transports take some characters in a file's name for a pattern.
+            stored = {re.sub(r"[^\w.-]", "_", file): file for file in spec.files}
+            node.base.attributes.set_many(spec.to_dict() | {"folder": None, "files": list(stored)})
+            for name, file in stored.items():
+                node.put_object_from_file(f"{spec.folder}/{file}", name)
         return node
 
     @classmethod
