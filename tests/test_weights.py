@@ -109,9 +109,10 @@ def test_a_sevennet_file_travels_under_any_name(cli, crystal, tmp_path):
     for name, options in (("my [tuned] net.pth", []), ("copy.bin", ["--clamped"])):
         file = shutil.copy(packaged_weights(SEVENNET_0), tmp_path / name)
         cli("elastic", crystal, "--model", file, "--out", tmp_path / f"out{len(options)}", *options)
-        result = json.loads((tmp_path / f"out{len(options)}" / "elastic.json").read_text())
+        (written,) = (tmp_path / f"out{len(options)}").glob("elastic*.json")
+        result = json.loads(written.read_text())
         assert result["model"]["sha256"] == file_sha256(file)
-        cli("audit", tmp_path / f"out{len(options)}" / "elastic.json")
+        cli("audit", written)
 
 
 def test_a_modality_is_part_of_the_identity():
