@@ -24,6 +24,8 @@ class Evaluation(NamedTuple):
     energy: float
     forces: Floats
     stress: Floats
+    features: Floats | None = None
+    """The mean over the atoms of what the network reads their energies from, where the evaluator can see that."""
 
 
 class Potential(ABC):

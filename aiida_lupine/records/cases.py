@@ -77,6 +77,8 @@ class ElasticValues(ElasticProperties, RelaxedCrystal):
     """Fitted with the task's `small_shear`."""
     saddle: bool | None = None
     """Some move of the ions in the fixed cell lowers the energy. Absent where the task does not look."""
+    features: list[float] | None = None
+    """How the network sees the relaxed crystal: the mean over its atoms of the readout's input."""
 
 
 class RelaxValues(RelaxedCrystal):

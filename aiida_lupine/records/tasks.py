@@ -24,7 +24,7 @@ class _Task(Settings):
 class ElasticTask(_Task):
     """Relax a crystal, strain it and fit its elastic tensor."""
 
-    revision: ClassVar[int] = 2
+    revision: ClassVar[int] = 3
     moduli_unchanged_since: ClassVar[int] = 1
     """The earliest revision that gives today's moduli. A calibration made before it no longer holds."""
 
@@ -40,7 +40,7 @@ class ElasticTask(_Task):
     small_shear: PositiveFloat | None = None
     """Also fit the tensor with this shear alone."""
     any_crystal: bool = False
-    """Also give the IEEE tensor and the space group before relaxing, and look for a saddle point."""
+    """Also give the IEEE tensor and the space group before relaxing, the network's features, and look for a saddle point."""
     supercell: Annotated[int, Field(ge=1, le=8)] = 1
     symmetry: bool = True
     symprec: PositiveFloat = 1e-3

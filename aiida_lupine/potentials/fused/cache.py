@@ -26,6 +26,7 @@ from aiida_lupine.potentials.probe import disagreement, probe_frames
 
 Arrays = dict[str, Any]
 P = TypeVar("P", bound=Potential)
+_PROBED = ("energy", "forces", "stress")
 
 
 def _digest(*parts: object) -> str:
@@ -84,9 +85,9 @@ def with_probe_results(arrays: Arrays, reference: Potential) -> Arrays:
     """Add what the `reference` gives on the test compounds."""
     evaluations = reference.evaluate(probe_frames(reference.elements))
     return arrays | {
-        f"probe.{index}.{name}": np.array(value)
+        f"probe.{index}.{name}": np.array(getattr(evaluation, name))
         for index, evaluation in enumerate(evaluations)
-        for name, value in evaluation._asdict().items()
+        for name in _PROBED
     }
 
 
@@ -96,7 +97,7 @@ def _checked(potential: P, arrays: Arrays) -> P:
     if "probe.0.energy" not in arrays:
         potential.note = "it was not compared with its makers' package, which is not installed"
         return potential
-    expected = [Evaluation(*(arrays[f"probe.{n}.{name}"] for name in Evaluation._fields)) for n in range(len(frames))]
+    expected = [Evaluation(*(arrays[f"probe.{n}.{name}"] for name in _PROBED)) for n in range(len(frames))]
     if fault := disagreement(found, expected):
         raise UnsupportedError(fault)
     return potential

@@ -33,8 +33,11 @@ class PairBatch:
         """Add derivatives by the distance itself (eV/A)."""
         self.grads[:, 3] += by_distance * (self.cutoff / ROWS)
 
-    def evaluations(self, atomic_energies: Floats, offset: float = 0.0) -> list[Evaluation]:
-        """After the backward pass. Each frame's energy (eV) is that of its atoms plus the `offset`."""
+    def evaluations(self, atomic_energies: Floats, features: Floats, offset: float = 0.0) -> list[Evaluation]:
+        """After the backward pass. Each frame's energy (eV) is that of its atoms plus the `offset`.
+
+        `features` has the readout's input for each atom.
+        """
         by_direction, by_distance = self.grads[:, :3], self.grads[:, 3] * (ROWS / self.cutoff)
         along = by_distance - np.einsum("ij,ij->i", by_direction, self.directions) / self.distances
         by_vector = by_direction / self.distances[:, None] + along[:, None] * self.directions
@@ -42,13 +45,15 @@ class PairBatch:
         forces = np.column_stack(
             [np.bincount(first, pull, count) - np.bincount(second, pull, count) for pull in by_vector.T]
         )
+        means = np.add.reduceat(features, self.atom_starts[:-1]) / np.diff(self.atom_starts)[:, None]
         evaluations = []
-        for frame, atoms, pairs in zip(
-            self.frames, pairwise(self.atom_starts), pairwise(self.pair_starts), strict=True
+        for frame, mean, atoms, pairs in zip(
+            self.frames, means, pairwise(self.atom_starts), pairwise(self.pair_starts), strict=True
         ):
             virial = self.vectors[slice(*pairs)].T @ by_vector[slice(*pairs)]
             energy = float(atomic_energies[slice(*atoms)].sum() + offset)
-            evaluations.append(Evaluation(energy, forces[slice(*atoms)], (virial + virial.T) / (2 * frame.volume)))
+            stress = (virial + virial.T) / (2 * frame.volume)
+            evaluations.append(Evaluation(energy, forces[slice(*atoms)], stress, mean))
         return evaluations
 
 

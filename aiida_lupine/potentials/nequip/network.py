@@ -186,7 +186,7 @@ class FusedNequip(FusedPotential):
         unsorted[bonds.order] = bonds.grads
         as_given, reversed_ = np.split(unsorted, 2)
         batch.grads += as_given + reversed_ * np.array([-1, -1, -1, 1], np.float32)
-        return batch.evaluations(energies)
+        return batch.evaluations(energies, features[SCALAR][:, 0])
 
     def _bonds(self, batch: PairBatch) -> _Bonds:
         receivers, places = batch.ends.ravel(), np.tile(batch.places, 2)

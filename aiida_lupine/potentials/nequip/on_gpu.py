@@ -134,4 +134,5 @@ class TorchNequip(FusedPotential):
             features = layer(features, types, bonds)
         energies = features[SCALAR][:, 0] @ self.readout * self.scales[types]
         batch.grads += torch.autograd.grad(energies.sum(), bonds.variables)[0].cpu().numpy()
-        return batch.evaluations(energies.detach().cpu().numpy() + self.arrays["shifts"][batch.types])
+        energies, last = (each.detach().cpu().numpy() for each in (energies, features[SCALAR][:, 0]))
+        return batch.evaluations(energies + self.arrays["shifts"][batch.types], last)

@@ -36,24 +36,25 @@ class FastTensorNet(FusedPotential):
         self.readout = [Dense(arrays, f"readout.{name}") for name in ("linear", "value", "gate")]
 
     def evaluate_batch(self, batch: PairBatch) -> list[Evaluation]:
-        energies = self._atomic_energies(batch) + self.arrays["references"][batch.types]
+        energies, hidden = self._atomic_energies(batch)
+        energies += self.arrays["references"][batch.types]
         if "zbl.power" in self.arrays:
             repulsion, slope = self._repulsion(batch.numbers[batch.ends], batch.distances)
             energies += np.bincount(batch.ends[0], repulsion, len(energies))
             batch.add_slopes(slope)
-        return batch.evaluations(energies, self.arrays["offset"])
+        return batch.evaluations(energies, hidden, self.arrays["offset"])
 
-    def _atomic_energies(self, graph: PairBatch) -> Floats:
-        """Also fills `graph.grads`."""
+    def _atomic_energies(self, graph: PairBatch) -> tuple[Floats, Floats]:
+        """With the readout's input. Also fills `graph.grads`."""
         features, backward = self._embed(graph)
         backwards = [backward]
         for index in range(self.depth):
             features, backward = self._interact(f"layer.{index}", graph, features)
             backwards.append(backward)
-        energies, gradient = self._read_out(features)
+        energies, hidden, gradient = self._read_out(features)
         for backward in reversed(backwards):
             gradient = backward(gradient)
-        return energies
+        return energies, hidden
 
     def _embed(self, graph: PairBatch) -> tuple[Floats, Backward]:
         centre, neighbour = (self.arrays[f"embedding.{name}"][graph.types] for name in ("centre", "neighbour"))
@@ -108,8 +109,8 @@ class FastTensorNet(FusedPotential):
 
         return updated, backward
 
-    def _read_out(self, features: Floats) -> tuple[Floats, Floats]:
-        """Atomic energies (eV), and their gradient by the features."""
+    def _read_out(self, features: Floats) -> tuple[Floats, Floats, Floats]:
+        """Atomic energies (eV), what they are read from, and their gradient by the features."""
         scale = float(self.arrays["scale"])
         normed, norm_backward = self.norms["readout"](part_products(features, features))
         hidden, hidden_backward = self.readout[0](normed)
@@ -118,7 +119,7 @@ class FastTensorNet(FusedPotential):
         gate = sigmoid(logit)
         by_hidden = value_backward(scale * gate) + logit_backward(scale * value * gate * (1 - gate))
         gradient = scale_parts(features, 2 * norm_backward(hidden_backward(by_hidden)))
-        return scale * (value * gate).sum(axis=1, dtype=float), gradient
+        return scale * (value * gate).sum(axis=1, dtype=float), hidden, gradient
 
     def _repulsion(self, charges: Ints, distances: Floats) -> tuple[Floats, Floats]:
         """Each pair's screened nuclear repulsion (eV) under matgl's cubic-order envelope, and its slope (eV/A)."""
