@@ -2,19 +2,18 @@
 
 from typing import Any
 
-import numpy as np
 from aiida import orm
 
-from aiida_lupine.correction.calibration import calibrate, crystal_of, moduli_of
+from aiida_lupine.correction.calibration import calibrate, crystal_of, moduli_of, training_set
 from aiida_lupine.correction.validation import usable, validate
 from aiida_lupine.graph.nodes import as_node, as_record, as_records
 from aiida_lupine.graph.revisions import calcfunction
-from aiida_lupine.records.calibration import Calibration, CrystalPredictions, Fold, Predictor, Protocol
+from aiida_lupine.records.calibration import Calibration, CrystalPredictions, Fold, Predictor, Protocol, Validation
 from aiida_lupine.records.cases import ElasticResult
 from aiida_lupine.records.tasks import ElasticTask
 
 
-@calcfunction(revision=1)
+@calcfunction(revision=2)
 def collect_crystals(task: orm.Dict, failures: orm.Dict, **results: orm.Dict) -> orm.Dict:
     """The predictions, with the weights and protocol that made them. No reference value is an ancestor of this."""
     cases = as_records(ElasticResult, results)
@@ -28,17 +27,19 @@ def collect_crystals(task: orm.Dict, failures: orm.Dict, **results: orm.Dict) ->
     return as_node(predictions)
 
 
-@calcfunction(revision=1)
-def fit_calibration(predictions: orm.Dict, **folds: orm.Dict) -> orm.Dict:
-    """Choose the operator and scale its sigma by cross-validation over the given folds, then fit it to all of them."""
+@calcfunction(revision=2)
+def fit_calibration(predictions: orm.Dict, validation: orm.Dict | None = None, **folds: orm.Dict) -> orm.ArrayData:
+    """Make every choice from the given folds, and fit to all of them. `validation` is only quoted in the result."""
     predicted = as_record(CrystalPredictions, predictions)
-    pairs = [usable(predicted.crystals, fold) for fold in as_records(Fold, folds).values()]
-    crystals, references = zip(*(pair for fold in pairs for pair in fold), strict=True)
-    membership = np.repeat(np.arange(len(pairs)), [len(fold) for fold in pairs])
-    return as_node(calibrate(crystals, moduli_of(references), membership, predicted.identity))
+    pairs = [pair for fold in as_records(Fold, folds).values() for pair in usable(predicted.crystals, fold)]
+    crystals, references = zip(*pairs, strict=True)
+    calibration = calibrate(training_set(crystals, moduli_of(references)), predicted.identity)
+    if validation is not None:
+        calibration = Calibration.of(calibration, measured=as_record(Validation, validation).accuracy)
+    return as_node(calibration)
 
 
-@calcfunction(revision=1)
+@calcfunction(revision=2)
 def cross_validate(predictions: orm.Dict, **namespaces: Any) -> orm.Dict:
     """Score each of `fits.<fold>` on `folds.<fold>`, which it has not seen."""
     folds, fits = as_records(Fold, namespaces["folds"]), as_records(Calibration, namespaces["fits"])

@@ -4,20 +4,21 @@ from typing import Any
 
 from aiida import orm
 
-from aiida_lupine.correction.calibration import assess, crystal_of, weights_mismatch
+from aiida_lupine.correction.calibration import assess, crystal_of
+from aiida_lupine.correction.validity import weights_mismatch
 from aiida_lupine.elasticity.fit import flags_of
 from aiida_lupine.geometry.frames import Frame
-from aiida_lupine.graph.nodes import as_node, as_record, as_records
+from aiida_lupine.graph.nodes import as_node, as_records, content_of
 from aiida_lupine.graph.revisions import calcfunction
 from aiida_lupine.graph.structures import to_node
-from aiida_lupine.records.calibration import Calibration
+from aiida_lupine.records.calibration import calibration_from
 from aiida_lupine.records.cases import ElasticResult
 from aiida_lupine.records.crystals import CampaignSummary, CrystalResult, Failure, Success
 
 
 @calcfunction(revision=2)
 def summarise_crystals(
-    failures: orm.Dict, names: orm.Dict, calibration: orm.Dict | None = None, **namespaces: Any
+    failures: orm.Dict, names: orm.Dict, calibration: orm.Data | None = None, **namespaces: Any
 ) -> dict[str, Any]:
     """From `cases.<label>`: the `summary`, and for each crystal `results.<label>` and `relaxed.<label>`.
 
@@ -28,7 +29,7 @@ def summarise_crystals(
     failed = {label: Failure(reason=reason) for label, reason in failures.items()}
     rows = {label: Success(flags=flags_of(case)) for label, case in cases.items()}
     if calibration is not None:
-        fitted = as_record(Calibration, calibration)
+        fitted = calibration_from(content_of(calibration))
         for label, found in zip(cases, assess(fitted, list(map(crystal_of, cases.values()))), strict=True):
             rows[label] = Success.of(rows[label], found)
             # The builder has checked this, unless only the worker can see the weights.

@@ -15,7 +15,11 @@ _clamped_option = click.option("--clamped", is_flag=True, help="Do not relax the
 @click.option("--group", "groups", multiple=True, help="Also the structures in this AiiDA group.")
 @click.option("--node", "nodes", multiple=True, metavar="ID", help="Also this StructureData.")
 @common.model_option
-@click.option("--calibration", metavar="ID|FILE", help="Correct K and G and give error bars. It implies its own model.")
+@click.option(
+    "--calibration",
+    metavar="ID|FILE|none",
+    help="For the error bars. It implies its own model.  [default: the package's, or the newest for the model]",
+)
 @_clamped_option
 @common.json_option
 @common.optional_out_option
@@ -59,7 +63,7 @@ def elastic(
 @_clamped_option
 @common.execution_options
 def calibrate(out: Path, clamped: bool, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
-    """Fit a correction and 90% intervals for a model's K and G."""
+    """Fit a correction and 90% intervals for a model's moduli."""
     from aiida_lupine.cli.display import show_calibration
     from aiida_lupine.workchains.calibration import CalibrationWorkChain
 

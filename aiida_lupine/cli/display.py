@@ -18,6 +18,7 @@ from aiida_lupine.records.benchmark import BenchmarkFile
 from aiida_lupine.records.calibration import CalibrationFile
 from aiida_lupine.records.crystals import ComputedCrystal, ElasticFile, UncomputedCrystal
 from aiida_lupine.records.screen import Candidate, ScreenFile
+from aiida_lupine.reports.sentences import calibration_sentence, verdict_sentence
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -190,9 +191,12 @@ def _crystal_row(entry: ComputedCrystal | UncomputedCrystal, is_calibrated: bool
     columns = {"K": "k_vrh", "G": "g_vrh", "E": "youngs_modulus", "Poisson": "poisson_ratio"}
     row |= {heading: getattr(computed, name, None) for heading, name in columns.items()}
     if is_calibrated:
-        found = computed.calibrated if computed else None
+        found, young = computed.calibrated if computed else None, None
         row["calibrated K (90%)"] = found and _with_interval(found.k_vrh, found.k_interval90)
         row["calibrated G (90%)"] = found and _with_interval(found.g_vrh, found.g_interval90)
+        if found and found.youngs_modulus is not None and found.youngs_interval90:
+            young = _with_interval(found.youngs_modulus, found.youngs_interval90)
+        row["calibrated E (90%)"] = young
     flags = [*computed.flags, *["uncertain"] * bool(computed.uncertain)] if computed else ["failed"]
     return row | {"flags": " ".join(flags)}
 
@@ -200,6 +204,7 @@ def _crystal_row(entry: ComputedCrystal | UncomputedCrystal, is_calibrated: bool
 def show_crystals(result: ElasticFile) -> None:
     click.echo(f"Model: {result.model.name}. Moduli in GPa:\n")
     show_table([_crystal_row(entry, result.calibration is not None) for entry in result.structures])
+    click.echo(f"\n{calibration_sentence(result)}")
     if len(result.structures) == 1 and result.computed and (tensor := result.computed[0].elastic_tensor_ieee):
         click.echo("\nIn the standard (IEEE) frame, in GPa (xx yy zz yz xz xy); --json has the input's frame too:")
         for line in tensor:
@@ -217,7 +222,8 @@ def show_calibration(result: CalibrationFile) -> None:
             {"modulus": name, "MAE raw": each.mae_raw, "MAE calibrated": each.mae_calibrated}
             | {"within the 90% interval": f"{each.coverage90:.1%}", "its median width": each.median_width90}
             for name, each in validation.accuracy
+            if each
         ]
     )
-    click.echo(f"\nOperator: {result.calibration.operator}. Summed MAE: {-validation.mae_reduction:+.0%}.")
+    click.echo(f"\n{verdict_sentence(result)}")
     click.echo(f"Use it: aiida-lupine elastic FILE --calibration {result.provenance.workflow_uuid}")

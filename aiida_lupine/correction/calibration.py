@@ -1,113 +1,167 @@
-"""The deployable correction of a crystal's bulk and shear moduli (GPa), tied to one model and one protocol."""
+"""The correction of a crystal's bulk and shear moduli (GPa): a Gaussian process on how the model sees the crystal."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from ase.data import chemical_symbols
+from ase.data import atomic_numbers, chemical_symbols
 
 from aiida_lupine.arrays import Floats, Ints
-from aiida_lupine.correction.deployable import apply_correction, compress, fit_correction
+from aiida_lupine.correction.chemistry import chemistry_of, system_of
+from aiida_lupine.correction.intervals import compress, corrected_moduli, fit_scales, with_intervals
+from aiida_lupine.correction.kernels import KERNELS, Inputs, Kernels
+from aiida_lupine.correction.linear import apply_linear
+from aiida_lupine.correction.process import Estimate, Process, Variances, anchor_rows, most_likely_variances
+from aiida_lupine.correction.statistics import conformal_quantile
+from aiida_lupine.records.base import Composition
 from aiida_lupine.records.calibration import (
-    SIZE_FEATURES,
+    AnyCalibration,
     Assessment,
     BulkAndShear,
     Calibrated,
     Calibration,
+    LinearCalibration,
+    ModulusFit,
     PredictedCrystal,
     Predictor,
+    TrainingSet,
 )
 from aiida_lupine.records.cases import ElasticValues
-from aiida_lupine.records.models import ModelSpec
-from aiida_lupine.records.tasks import ElasticTask
 
-LEAST_CRYSTALS = 30
+LEAST_CRYSTALS = 5
 _KNOWN_FROM = 3  # crystals
-_TYPICAL = (3.8, 3.1, 2.9)  # The compressed K and G and the logarithm of the volume, to centre them.
 
 
 def crystal_of(result: ElasticValues) -> PredictedCrystal:
     counts = Counter(chemical_symbols[number] for number in result.relaxed.numbers)
     composition = {element: count / result.n_atoms for element, count in counts.items()}
-    return PredictedCrystal.of(result, volume=result.relaxed.volume_per_atom, composition=composition)
+    volume = result.relaxed.volume_per_atom
+    moduli = [result.k_voigt, result.k_reuss, result.k_vrh, result.g_voigt, result.g_reuss, result.g_vrh]
+    scalars = [
+        *compress(np.array([*moduli, result.lowest_eigenvalue])),
+        np.log(volume),
+        np.log((result.nonlinearity or 0) + 1e-3),
+        result.energy / result.n_atoms,
+    ]
+    return PredictedCrystal.of(result, volume=volume, composition=composition, scalars=np.round(scalars, 6).tolist())
 
 
 def moduli_of(crystals: Sequence[BulkAndShear]) -> Floats:
     return np.array([[crystal.k_vrh, crystal.g_vrh] for crystal in crystals])
 
 
-def _features(crystals: Sequence[PredictedCrystal], elements: Sequence[str]) -> Floats:
-    """A constant, K, G, the volume, each known element's fraction, and that of all others."""
-    fractions = np.array([[crystal.composition.get(element, 0.0) for element in elements] for crystal in crystals])
-    sizes = np.column_stack([compress(moduli_of(crystals)), np.log([crystal.volume for crystal in crystals])])
-    return np.column_stack([np.ones(len(crystals)), sizes - _TYPICAL, fractions, 1 - fractions.sum(axis=1)])
+def _fractions(compositions: Sequence[Composition]) -> Floats:
+    fractions = np.zeros((len(compositions), len(chemical_symbols)))
+    for row, composition in zip(fractions, compositions, strict=True):
+        row[[atomic_numbers[element] for element in composition]] = list(composition.values())
+    return fractions
 
 
-def calibrate(
-    crystals: Sequence[PredictedCrystal], reference: Floats, folds: Ints, predictor: Predictor
-) -> Calibration:
-    """Fit to stable crystals. `reference` has their K and G, and `folds` the fold of each."""
-    counts = Counter(element for crystal in crystals for element in crystal.composition)
-    elements = sorted(counts)
-
-    def weights(constant: float, sizes: float, chemistry: float) -> Floats:
-        return np.repeat([constant, sizes, chemistry], [1, SIZE_FEATURES - 1, len(elements) + 1])
-
-    candidates = {
-        "none": weights(0, 0, 0),
-        "scale": weights(10, 0, 0),
-        "linear": weights(10, 2, 0),
-        "elements, strong ridge": weights(10, 2, 2),
-        "elements": weights(10, 2, 5),
-    }
-    features = _features(crystals, elements)
-    correction = fit_correction(features, moduli_of(crystals), reference, folds, candidates, SIZE_FEATURES - 1)
-    rare = [element for element in elements if counts[element] < _KNOWN_FROM]
-    return Calibration.of(predictor, correction, elements=elements, rare_elements=rare, n_crystals=len(crystals))
+def _systems(compositions: Sequence[Composition]) -> list[Ints]:
+    """The rows of each chemical system. A polymorph would give its neighbour's answer away."""
+    rows = defaultdict(list)
+    for row, composition in enumerate(compositions):
+        rows[system_of(composition)].append(row)
+    return list(map(np.array, rows.values()))
 
 
-def weights_mismatch(calibration: Predictor, sha256: str | None) -> str | None:
-    """Why a calibration does not hold for these weights, if it does not."""
-    if calibration.model_sha256 is None or sha256 is None:
-        return "a calibration is tied to the checksum of the weights, and this model has none"
-    if sha256 == calibration.model_sha256:
-        return None
-    fitted_for = f"{calibration.model} ({calibration.model_sha256[:12]})"
-    return f"the calibration is for the weights of {fitted_for}, not {sha256[:12]}"
+def training_set(crystals: Sequence[PredictedCrystal], reference: Floats) -> TrainingSet:
+    """Stable crystals, with their reference K and G. Features count only if all have them."""
+    has_features = all(each.features for each in crystals)
+    return TrainingSet(
+        compositions=[each.composition for each in crystals],
+        scalars=np.array([each.scalars for each in crystals]),
+        features=np.array([each.features if has_features else [] for each in crystals]),
+        raw=moduli_of(crystals),
+        reference=reference,
+    )
 
 
-def model_mismatch(calibration: Predictor, model: ModelSpec) -> str | None:
-    """The same before any job. Weights that only the worker sees are known by their name until then."""
-    if model.sha256 is not None or calibration.model_sha256 is None:
-        return weights_mismatch(calibration, model.sha256)
-    if model.name != calibration.model:
-        return f"the calibration is for the weights of {calibration.model}, and {model.name} has no checksum to compare"
-    return None
+def _problem(training: TrainingSet) -> tuple[Inputs, Floats]:
+    """What the processes are given, and the offsets of K and of G that they learn."""
+    inputs = Inputs(training.scalars, _fractions(training.compositions), training.features)
+    return inputs, (compress(training.reference) - compress(training.raw)).T
 
 
-def protocol_mismatch(calibration: Predictor, task: ElasticTask) -> str | None:
-    """Why a calibration does not hold for this task, if it does not."""
-    if calibration.protocol.algorithm_version < task.moduli_unchanged_since:
-        return "the calibration is for moduli as an earlier release computed them; run `calibrate` again"
-    changed = [name for name, value in task if name != "max_steps" and getattr(calibration.protocol, name) != value]
-    return f"the calibration is for another protocol: {', '.join(sorted(changed))} differs" if changed else None
+def _strength(held_out: Floats, offsets: Floats, trust: Floats) -> float:
+    """The share of the correction, from 0 to 1, that did best on crystals that it had not seen."""
+    return float(np.clip((trust * held_out) @ offsets / ((trust * held_out) @ held_out + 1e-12), 0, 1))
 
 
-def assess(calibration: Calibration, crystals: Sequence[PredictedCrystal]) -> list[Assessment]:
+def _corrected(raw: Floats, fits: Sequence[ModulusFit], found: Sequence[Estimate]) -> tuple[Floats, Floats, Floats]:
+    """The corrected K and G, the sigmas of their compression, and the leverage."""
+    means, variances = np.transpose(found, (1, 2, 0))
+    noises = np.array([fit.noise for fit in fits])
+    moduli = corrected_moduli(raw, means * [fit.strength for fit in fits])
+    return moduli, np.sqrt(variances + noises), (variances / noises).mean(axis=1)
+
+
+def calibrate(training: TrainingSet, predictor: Predictor) -> Calibration:
+    """Every choice is made from these crystals alone."""
+    (inputs, offsets), systems = _problem(training), _systems(training.compositions)
+    rows = anchor_rows(len(training.raw))
+    matrices = Kernels(inputs.take(rows)).to_anchors(inputs.take(rows))
+    fits, held_out, trust = [], [], []
+    for targets in offsets:
+        variances = most_likely_variances(matrices, targets[rows])
+        process = Process(inputs, targets, variances)
+        held_out.append(process.held_out(systems))
+        trust.append(process.trust)
+        weights = dict(zip(KERNELS, variances.weights.tolist(), strict=True))
+        strength = _strength(held_out[-1].mean, targets, process.trust)
+        fits.append(ModulusFit(kernel_weights=weights, noise=variances.noise, strength=strength))
+    moduli, sigmas, leverage = _corrected(training.raw, fits, held_out)
+    chemistries = list(map(chemistry_of, training.compositions))
+    counts = Counter(element for composition in training.compositions for element in composition)
+    return Calibration.of(
+        predictor,
+        training,
+        fits=fits,
+        trust=np.transpose(trust),
+        scales=fit_scales(training.raw, moduli, sigmas, training.reference, chemistries),
+        leverage_limit=conformal_quantile(leverage, 0.98),
+        elements=sorted(counts),
+        rare_elements=sorted(element for element, count in counts.items() if count < _KNOWN_FROM),
+        n_crystals=len(training.raw),
+    )
+
+
+def _apply(calibration: Calibration, crystals: Sequence[PredictedCrystal]) -> tuple[list[Calibrated], Floats]:
+    if calibration.features.size and not all(each.features for each in crystals):
+        # Another evaluator of the same weights may not show them.
+        calibration = calibrate(
+            TrainingSet.of(calibration, features=calibration.features[:, :0]), Predictor.of(calibration)
+        )
+    width = calibration.features.shape[1]
+    compositions = [each.composition for each in crystals]
+    features = np.array([(each.features or [])[:width] for each in crystals])
+    given = Inputs(np.array([each.scalars for each in crystals]), _fractions(compositions), features)
+    inputs, offsets = _problem(calibration)
+    found = []
+    for fit, targets, trust in zip(calibration.fits, offsets, calibration.trust.T, strict=True):
+        variances = Variances(np.array([fit.kernel_weights[name] for name in KERNELS]), fit.noise)
+        found.append(Process(inputs, targets, variances, trust).predict(given))
+    raw = moduli_of(crystals)
+    moduli, sigmas, leverage = _corrected(raw, calibration.fits, found)
+    return with_intervals(calibration.scales, raw, moduli, sigmas, list(map(chemistry_of, compositions))), leverage
+
+
+def assess(calibration: AnyCalibration, crystals: Sequence[PredictedCrystal]) -> list[Assessment]:
     """Each crystal's corrected moduli, their 90% intervals, and whether those are expected to hold."""
     if not crystals:
         return []
-    found = apply_correction(calibration, _features(crystals, calibration.elements), moduli_of(crystals))
+    if isinstance(calibration, LinearCalibration):
+        found, leverages = apply_linear(calibration, crystals)
+    else:
+        found, leverages = _apply(calibration, crystals)
     known = set(calibration.elements) - set(calibration.rare_elements)
     assessments = []
-    for index, crystal in enumerate(crystals):
-        k, g = np.array([found.value[index], found.low[index], found.high[index]]).clip(min=0).T.tolist()
-        calibrated = Calibrated(k_vrh=k[0], g_vrh=g[0], k_interval90=k[1:], g_interval90=g[1:])
-        is_far = found.leverage[index] > calibration.leverage_limit or not known.issuperset(crystal.composition)
+    for crystal, calibrated, leverage in zip(crystals, found, leverages, strict=True):
+        is_far = leverage > calibration.leverage_limit or not known.issuperset(crystal.composition)
         assessments.append(
             Assessment(
                 calibrated=calibrated if crystal.stable else None,
-                leverage=found.leverage[index],
+                leverage=leverage,
                 uncertain=bool(is_far or not crystal.stable),
             )
         )

@@ -1,15 +1,22 @@
 """How well corrections did on crystals that they had not seen. Moduli are GPa."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from ase.formula import Formula
 
+from aiida_lupine.arrays import Floats
 from aiida_lupine.correction.calibration import assess, moduli_of
+from aiida_lupine.correction.chemistry import chemistry_of
+from aiida_lupine.correction.intervals import poisson_ratio, youngs_modulus
 from aiida_lupine.records.calibration import (
+    INTERVALS,
     Accuracies,
     Accuracy,
     BulkAndShear,
     Calibration,
+    ChemistryAccuracy,
     Fold,
     PredictedCrystal,
     ReferenceCrystal,
@@ -24,22 +31,32 @@ def usable(crystals: Mapping[str, PredictedCrystal], fold: Fold) -> list[tuple[P
     return [(crystals[label], fold.crystals[label]) for label in labels]
 
 
+def _derived(moduli: Floats) -> dict[str, Floats]:
+    pugh = moduli[:, 1] / moduli[:, 0]
+    values = (*moduli.T, youngs_modulus(moduli), pugh, np.array(list(map(poisson_ratio, pugh))))
+    return dict(zip(INTERVALS, values, strict=True))
+
+
 def accuracies(rows: Sequence[ValidationRow]) -> Accuracies:
-    truth = moduli_of([row.reference for row in rows])
-    raw_errors = np.abs(moduli_of([row.raw for row in rows]) - truth)
-    errors = np.abs(moduli_of([row.calibrated for row in rows]) - truth)
-    low, high = np.transpose([[row.calibrated.k_interval90, row.calibrated.g_interval90] for row in rows], (2, 0, 1))
-    covered = (low <= truth) & (truth <= high)
-    bulk, shear = (
-        Accuracy(
-            mae_raw=raw_errors[:, column].mean(),
-            mae_calibrated=errors[:, column].mean(),
-            coverage90=covered[:, column].mean(),
-            median_width90=np.median((high - low)[:, column]),
-        )
-        for column in range(2)
-    )
-    return Accuracies(k_vrh=bulk, g_vrh=shear)
+    truth, raw = _derived(moduli_of([row.reference for row in rows])), _derived(moduli_of([row.raw for row in rows]))
+    found = {}
+    for name, interval in INTERVALS.items():
+        if getattr(rows[0].calibrated, name) is not None:
+            low, high = np.transpose([getattr(row.calibrated, interval) for row in rows])
+            found[name] = Accuracy(
+                mae_raw=np.abs(raw[name] - truth[name]).mean(),
+                mae_calibrated=np.abs([getattr(row.calibrated, name) for row in rows] - truth[name]).mean(),
+                coverage90=((low <= truth[name]) & (truth[name] <= high)).mean(),
+                median_width90=np.median(high - low),
+            )
+    return Accuracies(**found)
+
+
+def by_chemistry(rows: Sequence[ValidationRow]) -> dict[str, ChemistryAccuracy]:
+    classes = defaultdict(list)
+    for row in rows:
+        classes[chemistry_of(Formula(row.formula).count())].append(row)
+    return {name: ChemistryAccuracy.of(accuracies(each), n_crystals=len(each)) for name, each in classes.items()}
 
 
 def validate(
@@ -51,7 +68,7 @@ def validate(
         pairs = usable(crystals, fold)
         for (crystal, reference), found in zip(pairs, assess(fits[name], [each for each, _ in pairs]), strict=True):
             moduli = {"raw": BulkAndShear.of(crystal), "reference": BulkAndShear.of(reference)}
-            rows.append(ValidationRow.of(reference, found, fold=name, volume=crystal.volume, **moduli))
+            rows.append(ValidationRow.of(reference, found, fold=name, **moduli))
     accuracy = accuracies(rows)
     bulk, shear = accuracy.k_vrh, accuracy.g_vrh
     return Validation(
@@ -62,4 +79,5 @@ def validate(
         mae_reduction=1 - (bulk.mae_calibrated + shear.mae_calibrated) / (bulk.mae_raw + shear.mae_raw),
         operators={name: fit.operator for name, fit in fits.items()},
         rows=rows,
+        by_chemistry=by_chemistry(rows),
     )

@@ -1,27 +1,21 @@
 """Assemble `calibration.json` from the graph, check it, and find a calibration to apply."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from aiida import orm
 
-from aiida_lupine.errors import InputError
-from aiida_lupine.graph.model_data import ModelData
-from aiida_lupine.graph.nodes import as_node, as_record, as_records
+from aiida_lupine.graph.nodes import as_record, as_records, content_of
 from aiida_lupine.graph.walks import data_ancestors, inputs_of, outputs_of
-from aiida_lupine.queries.audit import differences
 from aiida_lupine.queries.crystals import unaccounted
-from aiida_lupine.queries.graph import load_workflow, model_of, provenance_of
-from aiida_lupine.readers import text
+from aiida_lupine.queries.graph import model_of, provenance_of
 from aiida_lupine.records.calibration import (
-    Calibration,
     CalibrationFile,
     CrystalPredictions,
     FailedCrystal,
     Fold,
     Validation,
+    calibration_from,
 )
-from aiida_lupine.reports.verify import verify
 
 
 def calibration_results(workflow: orm.WorkChainNode) -> CalibrationFile:
@@ -35,31 +29,8 @@ def calibration_results(workflow: orm.WorkChainNode) -> CalibrationFile:
         n_reference=len(references),
         failed_crystals=[FailedCrystal.of(references[label], reason=failures[label]) for label in sorted(failures)],
         validation=as_record(Validation, outputs["validation"]),
-        calibration=as_record(Calibration, outputs["calibration"]),
+        calibration=calibration_from(content_of(outputs["calibration"])),
     )
-
-
-def load_calibration(source: str | int | Path | orm.Node) -> tuple[orm.Dict, ModelData | str]:
-    """The calibration of a workflow or in a `calibration.json`, and the model that it is for, as a node or a name."""
-    if isinstance(source, orm.Node | int) or not (Path(source).exists() or Path(source).suffix.lower() == ".json"):
-        workflow = load_workflow(source, ["calibration"])
-        return workflow.outputs.calibration, workflow.inputs.model
-    document = text.parse_json(text.read_text(Path(source)), source)
-    version = CalibrationFile.model_fields["schema_version"].default
-    if not isinstance(document, dict) or document.get("schema_version") != version:
-        raise InputError(f"{source} is not a {version} file")
-    if faults := verify(document):
-        raise InputError(f"{source} is damaged or was edited: {faults[0]}")
-    file = CalibrationFile.from_dict(document)
-    calibration, uuid = file.calibration, (file.provenance.nodes or {}).get("calibration")
-    model = ModelData.with_weights(calibration.model_sha256, calibration.model) or calibration.model
-    # Where this profile has the fit itself, results trace to it and not to a copy.
-    node = orm.QueryBuilder().append(orm.Dict, filters={"uuid": uuid}).first(flat=True) if uuid else None
-    if node is None:
-        return as_node(calibration, f"calibration of {calibration.model}"[:255]), model
-    for fault in differences(calibration.to_dict(), as_record(Calibration, node).to_dict()):
-        raise InputError(f"{source} was edited: {fault}")
-    return node, model
 
 
 def check_accounted(workflow: orm.WorkChainNode, result: CalibrationFile) -> Iterator[str]:

@@ -6,12 +6,12 @@ from typing import Any
 from aiida import orm
 
 from aiida_lupine.correction.soundness import factor_faults, interval_faults
-from aiida_lupine.graph.nodes import as_record
+from aiida_lupine.graph.nodes import as_record, content_of
 from aiida_lupine.graph.revisions import revision_of
 from aiida_lupine.graph.walks import inputs_of
 from aiida_lupine.queries.graph import model_of, provenance_of
 from aiida_lupine.records import crystals as records
-from aiida_lupine.records.calibration import Calibration
+from aiida_lupine.records.calibration import calibration_from
 from aiida_lupine.records.cases import ElasticResult
 from aiida_lupine.records.tasks import ElasticTask
 
@@ -30,6 +30,15 @@ def _cases(summary: orm.Dict) -> dict[str, orm.Dict]:
     return inputs if revision_of(summary.creator) == 1 else inputs.get("cases", {})
 
 
+def _used(node: orm.Data) -> records.CalibrationUsed:
+    calibration = calibration_from(content_of(node))
+    used = records.CalibrationUsed.of(calibration, uuid=node.uuid)
+    if calibration.format == 1:
+        return used
+    label = f"that of workflow {node.creator.caller.uuid}" if node.creator and node.creator.caller else node.label
+    return used.of(used, label=label)
+
+
 def elastic_campaign_results(workflow: orm.WorkChainNode) -> records.ElasticFile:
     inputs, summary = inputs_of(workflow), workflow.outputs.summary
     rows, cases = as_record(records.CampaignSummary, summary).rows, _cases(summary)
@@ -41,14 +50,12 @@ def elastic_campaign_results(workflow: orm.WorkChainNode) -> records.ElasticFile
         else:
             case = cases[source.label]
             structures.append(records.ComputedCrystal.of(as_record(ElasticResult, case), source, row, uuid=case.uuid))
-    calibration = inputs.get("calibration")
+    calibration = summary.creator.inputs.calibration if "calibration" in summary.creator.inputs else None
     return records.ElasticFile(
         provenance=provenance_of(workflow, {"summary": summary}),
         model=model_of(inputs["model"]),
         protocol=as_record(ElasticTask, inputs["task"]),
-        calibration=None
-        if calibration is None
-        else records.CalibrationUsed.of(as_record(Calibration, calibration), uuid=calibration.uuid),
+        calibration=None if calibration is None else _used(calibration),
         structures=structures,
     )
 
@@ -65,7 +72,7 @@ def check_accounted(workflow: orm.WorkChainNode, result: records.ElasticFile) ->
 
 def check_intervals(workflow: orm.WorkChainNode, result: records.ElasticFile) -> Iterator[str]:
     if "calibration" in workflow.inputs:
-        yield from factor_faults(as_record(Calibration, workflow.inputs.calibration))
+        yield from factor_faults(calibration_from(content_of(workflow.inputs.calibration)))
     for entry in result.computed:
         yield from interval_faults(entry.source, entry.calibrated) if entry.calibrated else ()
 

@@ -31,7 +31,11 @@ def _as_array(value: Any) -> np.ndarray:
     return array
 
 
-Array = Annotated[np.ndarray, PlainValidator(_as_array), PlainSerializer(np.ndarray.tolist, when_used="json")]
+Array = Annotated[
+    np.ndarray,
+    PlainValidator(_as_array, json_schema_input_type=list),
+    PlainSerializer(np.ndarray.tolist, when_used="json"),
+]
 Interval = Annotated[list[float], Field(min_length=2, max_length=2)]
 Vector = Annotated[list[float], Field(min_length=3, max_length=3)]
 Tensor = Annotated[list[Annotated[list[float], Field(min_length=6, max_length=6)]], Field(min_length=6, max_length=6)]

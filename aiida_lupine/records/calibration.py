@@ -1,11 +1,12 @@
 """The correction of a model's bulk and shear moduli (GPa), and how well it does."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from aiida_lupine.records.base import Composition, Interval, Record
+from aiida_lupine.records.base import Array, Composition, Interval, Json, Record
 from aiida_lupine.records.models import ModelIdentity
 from aiida_lupine.records.provenance import ResultFile
 from aiida_lupine.records.tasks import ElasticTask
@@ -26,6 +27,9 @@ class PredictedCrystal(BulkAndShear):
     volume: float
     """A^3 per atom, relaxed."""
     composition: Composition
+    scalars: list[float] | None = None
+    """Its compressed moduli and lowest eigenvalue, the logarithms of its volume and nonlinearity, and its energy."""
+    features: list[float] | None = None
 
 
 class Protocol(ElasticTask):
@@ -75,8 +79,8 @@ class LinearCorrection(Record):
     """98% of held-out materials were below it."""
 
 
-class Calibration(LinearCorrection, Predictor):
-    """Plain numbers, so that it can be stored and shared as JSON."""
+class LinearCalibration(LinearCorrection, Predictor):
+    """What release 0.1.0 fitted."""
 
     format: Literal[1] = 1
     elements: list[str]
@@ -84,7 +88,7 @@ class Calibration(LinearCorrection, Predictor):
     n_crystals: int
 
     @model_validator(mode="after")
-    def _check_shapes(self) -> "Calibration":
+    def _check_shapes(self) -> "LinearCalibration":
         size = SIZE_FEATURES + len(self.elements) + 1
         shapes = {"coefficients": (size, 2), "covariance": (size, size), "error_weights": (2, SIZE_FEATURES)}
         for name, shape in (shapes | {"one_sigma": (2,), "ninety_percent": (2,)}).items():
@@ -93,9 +97,103 @@ class Calibration(LinearCorrection, Predictor):
         return self
 
 
+class Accuracy(Record):
+    mae_raw: float
+    mae_calibrated: float
+    coverage90: float
+    """The share of reference values inside their 90% interval."""
+    median_width90: float
+
+
+class Accuracies(Record):
+    k_vrh: Accuracy
+    g_vrh: Accuracy
+    youngs_modulus: Accuracy | None = None
+    pugh_ratio: Accuracy | None = None
+    poisson_ratio: Accuracy | None = None
+
+
+class TrainingSet(Record):
+    """All that a fit sees. Each part has a row for each crystal, as in `PredictedCrystal`."""
+
+    compositions: list[Composition]
+    scalars: Array
+    features: Array
+    raw: Array
+    reference: Array
+    """K and G by the model, and by the reference method."""
+
+
+class ModulusFit(Record):
+    kernel_weights: dict[str, NonNegativeFloat]
+    noise: PositiveFloat
+    strength: Annotated[float, Field(ge=0, le=1)]
+    """The share of the correction that is applied. It falls to zero if it did not help on held-out crystals."""
+
+
+class IntervalScales(Record):
+    """Each list has an entry for K, G, Young's modulus and the Pugh ratio."""
+
+    error_weights: list[list[float]]
+    pooled: list[NonNegativeFloat]
+    by_chemistry: dict[str, list[NonNegativeFloat]]
+    """The factors on sigma that covered 90% of the held-out errors."""
+
+
+class Calibration(TrainingSet, Predictor):
+    """A Gaussian process as plain numbers, so that it can be stored and shared as JSON."""
+
+    format: Literal[2] = 2
+    operator: Literal["Gaussian process"] = "Gaussian process"
+    n_crystals: int
+    elements: list[str]
+    rare_elements: list[str]
+    fits: Annotated[list[ModulusFit], Field(min_length=2, max_length=2)]
+    """Of K and of G."""
+    trust: Array
+    """The weight of each reference value. A wild one has little."""
+    scales: IntervalScales
+    leverage_limit: float
+    """98% of held-out crystals were below it."""
+    measured: Accuracies | None = None
+    """By nested cross-validation."""
+
+    @model_validator(mode="after")
+    def _check_shapes(self) -> "Calibration":
+        tables = (self.scalars, self.features, self.raw, self.reference, self.trust)
+        if any(each.ndim != 2 or len(each) != self.n_crystals for each in tables):
+            raise ValueError(f"each of its tables must have {self.n_crystals} rows")
+        return self
+
+
+AnyCalibration = Calibration | LinearCalibration
+
+
+def calibration_from(content: Mapping[str, Any]) -> AnyCalibration:
+    return (LinearCalibration if content.get("format", 1) == 1 else Calibration).from_dict(content)
+
+
+INTERVALS = {
+    "k_vrh": "k_interval90",
+    "g_vrh": "g_interval90",
+    "youngs_modulus": "youngs_interval90",
+    "pugh_ratio": "pugh_interval90",
+    "poisson_ratio": "poisson_interval90",
+}
+
+
 class Calibrated(BulkAndShear):
+    """A calibration of format 1 gives only K and G."""
+
     k_interval90: Interval
     g_interval90: Interval
+    youngs_modulus: float | None = None
+    youngs_interval90: Interval | None = None
+    pugh_ratio: float | None = None
+    """G / K"""
+    pugh_interval90: Interval | None = None
+    poisson_ratio: float | None = None
+    poisson_interval90: Interval | None = None
 
 
 class Assessment(Record):
@@ -118,21 +216,10 @@ class ValidationRow(Record):
     calibrated: Calibrated
     leverage: NonNegativeFloat
     uncertain: bool
-    volume: float | None = None
-    """A^3 per atom, relaxed. With it, the rows hold all that the final fit saw."""
 
 
-class Accuracy(Record):
-    mae_raw: float
-    mae_calibrated: float
-    coverage90: float
-    """The share of reference values inside their 90% interval."""
-    median_width90: float
-
-
-class Accuracies(Record):
-    k_vrh: Accuracy
-    g_vrh: Accuracy
+class ChemistryAccuracy(Accuracies):
+    n_crystals: int
 
 
 class Validation(Record):
@@ -147,6 +234,7 @@ class Validation(Record):
     operators: dict[str, str]
     """The operator that each fold's fit chose."""
     rows: list[ValidationRow]
+    by_chemistry: dict[str, ChemistryAccuracy] | None = None
 
 
 class FailedCrystal(Record):
@@ -163,4 +251,8 @@ class CalibrationFile(ResultFile):
     n_reference: PositiveInt
     failed_crystals: list[FailedCrystal]
     validation: Validation
-    calibration: Calibration
+    calibration: Annotated[AnyCalibration, Field(discriminator="format")]
+
+    def to_dict(self) -> Json:
+        """With lists for arrays, as in the file."""
+        return self.model_dump(mode="json")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from aiida_lupine.records.base import Cell, Record
-from aiida_lupine.records.calibration import Assessment
+from aiida_lupine.records.calibration import Accuracies, Assessment
 from aiida_lupine.records.cases import ElasticProperties, Geometry
 from aiida_lupine.records.models import ModelIdentity
 from aiida_lupine.records.provenance import ResultFile
@@ -61,7 +61,7 @@ class ComputedCrystal(CrystalResult, Origin):
         row = {"source": None, "formula": None, "status": None, "reason": None, **super().cells()}
         row.pop("calibrated", None)
         row["flags"] = " ".join(self.flags)
-        for name, value in self.calibrated or ():
+        for name, value in self.calibrated.items() if self.calibrated else ():
             if isinstance(value, list):
                 row[f"calibrated_{name}_low"], row[f"calibrated_{name}_high"] = value
             else:
@@ -79,6 +79,10 @@ class CalibrationUsed(Record):
     uuid: str
     operator: str
     n_crystals: int
+    measured: Accuracies | None = None
+    """By its nested cross-validation."""
+    label: str | None = None
+    """Where it came from."""
 
 
 class ElasticFile(ResultFile):

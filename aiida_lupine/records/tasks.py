@@ -40,7 +40,7 @@ class ElasticTask(_Task):
     small_shear: PositiveFloat | None = None
     """Also fit the tensor with this shear alone."""
     any_crystal: bool = False
-    """Also give the IEEE tensor and the space group before relaxing, the network's features, and look for a saddle point."""
+    """Also give the IEEE tensor, the space group as given and the network's features, and look for a saddle point."""
     supercell: Annotated[int, Field(ge=1, le=8)] = 1
     symmetry: bool = True
     symprec: PositiveFloat = 1e-3

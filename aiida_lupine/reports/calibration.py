@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from aiida_lupine.records.calibration import CalibrationFile
 from aiida_lupine.reports import page
+from aiida_lupine.reports.sentences import verdict_sentence
 
 
 def _parity(key: str, name: str, axes: Axes, result: CalibrationFile) -> None:
@@ -22,4 +23,4 @@ def _parity(key: str, name: str, axes: Axes, result: CalibrationFile) -> None:
 
 def write(result: CalibrationFile, folder: Path) -> list[Path]:
     drawings = {f"parity_{name}": partial(_parity, key, name) for key, name in (("k_vrh", "bulk"), ("g_vrh", "shear"))}
-    return page.write_page("calibration", result, folder, drawings)
+    return page.write_page("calibration", result, folder, drawings, verdict=verdict_sentence(result))

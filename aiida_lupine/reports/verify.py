@@ -11,12 +11,12 @@ from pydantic import ValidationError
 
 from aiida_lupine.correction.scoring import arm_cost, cost_ratios
 from aiida_lupine.correction.soundness import file_faults, interval_faults
-from aiida_lupine.correction.validation import accuracies
+from aiida_lupine.correction.validation import accuracies, by_chemistry
 from aiida_lupine.elasticity.moduli import moduli
 from aiida_lupine.readers.targets import read_targets
 from aiida_lupine.records.base import Record
 from aiida_lupine.records.benchmark import BenchmarkFile, PublishedBenchmark
-from aiida_lupine.records.calibration import CalibrationFile
+from aiida_lupine.records.calibration import INTERVALS, CalibrationFile
 from aiida_lupine.records.crystals import ElasticFile
 from aiida_lupine.records.files import load_file
 from aiida_lupine.records.screen import CandidatesFile, ScreenFile
@@ -43,7 +43,7 @@ def verify(content: Any) -> list[str]:
             for claim in _claims(record)
             if not math.isclose(claim.stated, claim.implied, rel_tol=1e-4, abs_tol=claim.tolerance)
         ] + list(_unsound(record))
-    except (KeyError, ValueError, ZeroDivisionError) as error:
+    except (AttributeError, KeyError, ValueError, ZeroDivisionError) as error:
         return [f"its parts do not fit together: {error!r}"]
 
 
@@ -107,8 +107,13 @@ def _calibration(result: CalibrationFile) -> Iterator[Claim]:
     rows, implied = validation.rows, accuracies(validation.rows)
     yield Claim("validation.n_scored", validation.n_scored, len(rows))
     yield Claim("n_reference", result.n_reference, len(rows) + validation.n_unstable + len(result.failed_crystals))
-    yield from _agree("K", validation.accuracy.k_vrh, implied.k_vrh)
-    yield from _agree("G", validation.accuracy.g_vrh, implied.g_vrh)
+    pairs = {"all crystals": (validation.accuracy, implied)}
+    if validation.by_chemistry:
+        pairs |= {name: (validation.by_chemistry[name], each) for name, each in by_chemistry(rows).items()}
+    for name, (stated, expected) in pairs.items():
+        for quantity in INTERVALS:
+            if getattr(expected, quantity):
+                yield from _agree(f"{quantity} of {name}", getattr(stated, quantity), getattr(expected, quantity))
 
 
 @_claims.register

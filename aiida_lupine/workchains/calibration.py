@@ -41,8 +41,9 @@ class CalibrationWorkChain(CrystalsWorkChain):
         )
         spec.inputs.validator = _validate_inputs
         spec.outline(*cls.stage(cls.request_crystals), cls.calibrate)
-        for name in ("predictions", "validation", "calibration"):
-            spec.output(name, valid_type=orm.Dict)
+        spec.output("predictions", valid_type=orm.Dict)
+        spec.output("validation", valid_type=orm.Dict)
+        spec.output("calibration", valid_type=orm.ArrayData, help="What `lupine.elastic` takes as its `calibration`.")
 
     @classmethod
     def get_builder_from_protocol(
@@ -99,6 +100,7 @@ class CalibrationWorkChain(CrystalsWorkChain):
             return self.exit_codes.ERROR_CASES_FAILED.format(reason=reason)
         fits = {name: fit_calibration(predictions, **{k: v for k, v in folds.items() if k != name}) for name in folds}
         self.out("predictions", predictions)
-        self.out("validation", cross_validate(predictions, fits=fits, folds=folds))
-        self.out("calibration", fit_calibration(predictions, **folds))
+        validation = cross_validate(predictions, fits=fits, folds=folds)
+        self.out("validation", validation)
+        self.out("calibration", fit_calibration(predictions, validation, **folds))
         return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=f"{len(reasons)} crystals") if reasons else None

@@ -8,14 +8,14 @@ from aiida import orm
 from aiida.engine import ExitCode
 
 from aiida_lupine.calcfunctions.crystals import summarise_crystals
-from aiida_lupine.correction.calibration import model_mismatch, protocol_mismatch
+from aiida_lupine.correction.validity import model_mismatch, protocol_mismatch
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.model_data import ModelData
-from aiida_lupine.graph.nodes import as_node, as_record
+from aiida_lupine.graph.nodes import as_node, as_record, content_of
 from aiida_lupine.graph.walks import inputs_of
 from aiida_lupine.potentials.names import resolve_single
-from aiida_lupine.queries.calibration import load_calibration
-from aiida_lupine.records.calibration import Calibration
+from aiida_lupine.queries.find_calibration import default_calibration, load_calibration
+from aiida_lupine.records.calibration import calibration_from
 from aiida_lupine.records.crystals import CampaignSummary, Failure, Source
 from aiida_lupine.records.models import ModelSpec
 from aiida_lupine.records.tasks import ElasticTask
@@ -31,7 +31,7 @@ def elastic_task(protocol: str = "default", overrides: Mapping[str, Any] | None 
 def _calibration_fault(inputs: Mapping[str, Any], _: Any = None) -> str | None:
     if "calibration" not in inputs or "model" not in inputs or "task" not in inputs:
         return None
-    calibration, task = as_record(Calibration, inputs["calibration"]), as_record(ElasticTask, inputs["task"])
+    calibration, task = calibration_from(content_of(inputs["calibration"])), as_record(ElasticTask, inputs["task"])
     return model_mismatch(calibration, inputs["model"].spec) or protocol_mismatch(calibration, task)
 
 
@@ -63,7 +63,19 @@ class ElasticWorkChain(CrystalsWorkChain):
     def define(cls, spec: Any) -> None:
         super().define(spec)
         spec.input("sources", valid_type=orm.List, required=False, help="Where each structure came from, in order.")
-        spec.input("calibration", valid_type=orm.Dict, required=False, help="The output of `lupine.calibration`.")
+        spec.input(
+            "calibration",
+            valid_type=(orm.ArrayData, orm.Dict),
+            required=False,
+            help="The output of `lupine.calibration`.",
+        )
+        spec.input(
+            "calibration_is_optional",
+            valid_type=bool,
+            non_db=True,
+            default=False,
+            help="If the job turns out to have other weights, give the raw values and do not fail.",
+        )
         spec.inputs.validator = _calibration_fault
         spec.outline(*cls.stage(cls.request_crystals), cls.summarise)
         spec.output("summary", valid_type=orm.Dict, help="Each crystal's flags, or why it failed.")
@@ -89,13 +101,17 @@ class ElasticWorkChain(CrystalsWorkChain):
         a list, or a mapping whose keys label the outputs.
 
         `calibration` is a workflow or a `calibration.json`. With no `model`, it is the one that it was fitted for.
+        By default it is the package's own or the profile's newest for the model; `"none"` gives only raw values.
         """
-        inputs = crystal_inputs(structures) | {"task": as_node(elastic_task(protocol, overrides))}
+        task = elastic_task(protocol, overrides)
+        inputs = crystal_inputs(structures) | {"task": as_node(task)}
         chosen: Any = model
-        if calibration is not None:
+        if calibration is not None and str(calibration).lower() != "none":
             inputs["calibration"], fitted_for = load_calibration(calibration)
             chosen = fitted_for if model is None else model
         inputs["model"] = chosen if isinstance(chosen, ModelData) else ModelData.get(resolve_single(chosen))
+        if calibration is None and (found := default_calibration(inputs["model"].spec, task)) is not None:
+            inputs |= {"calibration": found, "calibration_is_optional": True}
         if fault := _calibration_fault(inputs):
             raise InputError(fault)
         sources = inputs["sources"]
@@ -103,6 +119,15 @@ class ElasticWorkChain(CrystalsWorkChain):
         builder = cls.execution_builder(f"elastic constants of {what} by {inputs['model'].label}", code, **execution)
         builder.update(inputs)
         return builder
+
+    def _calibration(self, results: Mapping[str, orm.Dict]) -> orm.Data | None:
+        node = self.inputs.get("calibration")
+        if node is not None and self.inputs.calibration_is_optional:
+            fitted_for = node.base.attributes.get("model_sha256")
+            if any(each.base.attributes.get("model_sha256") != fitted_for for each in results.values()):
+                self.report("the job had other weights than the calibration is for, so there are no error bars")
+                return None
+        return node
 
     def summarise(self) -> ExitCode | None:
         results, reasons = self.gather()["crystals"]
@@ -112,7 +137,7 @@ class ElasticWorkChain(CrystalsWorkChain):
             names = {source.label: source.name[:255] for source in sources if source.name}
         else:
             names = {label: node.label or label for label, node in inputs_of(self.node).get("structures", {}).items()}
-        outputs = summarise_crystals(orm.Dict(reasons), orm.Dict(names), self.inputs.get("calibration"), cases=results)
+        outputs = summarise_crystals(orm.Dict(reasons), orm.Dict(names), self._calibration(results), cases=results)
         self.out_many({name: dict(each) if isinstance(each, dict) else each for name, each in outputs.items()})
         rows = as_record(CampaignSummary, outputs["summary"]).rows
         if failed := sum(isinstance(row, Failure) for row in rows.values()):
