@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: benchmark test test-cluster lint timings install
+.PHONY: benchmark test test-cluster lint calibrations timings install
 
 benchmark: install
 	$(BIN)/aiida-lupine benchmark --models auto --out results
@@ -20,6 +20,13 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Rebuilds the calibrations that come with the package.
+calibrations: install
+	for model in nequix-oam-1 offline; do \
+		$(BIN)/aiida-lupine calibrate --model $$model --out results/$$model; \
+		$(BIN)/python -m aiida_lupine.readers.shipped results/$$model/calibration.json || exit; \
+	done
 
 timings: install
 	$(BIN)/python -m benchmarks

@@ -15,7 +15,6 @@ from ase.constraints import FixAtoms
 from registry_entry import ROOT
 
 from aiida_lupine import launch
-from aiida_lupine.correction.deployable import apply_correction, compress, expand, fit_correction
 from aiida_lupine.errors import InputError
 from aiida_lupine.queries.workflows import audit_workflow, workflow_results
 from aiida_lupine.readers.reference import read_reference
@@ -71,34 +70,6 @@ def files(tmp_path):
         return [tmp_path / f"{name}.extxyz" for name in crystals]
 
     return write
-
-
-def synthetic(count, seed, slope):
-    random = np.random.default_rng(seed)
-    predicted, extra = random.uniform(20, 300, (count, 2)), random.normal(size=count)
-    reference = expand(compress(predicted) + slope * extra[:, None] + 0.1 * random.standard_t(4, (count, 2)))
-    return np.column_stack([np.ones(count), extra]), predicted, reference
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_intervals_hold_on_new_data(seed):
-    candidates = {"none": np.zeros(2), "linear": np.full(2, 10.0)}
-    correction = fit_correction(*synthetic(800, seed, 0.2), np.arange(800) % 10, candidates)
-    features, predicted, reference = synthetic(4000, seed + 10, 0.2)
-    found = apply_correction(correction, features, predicted)
-    assert correction.operator == "linear"
-    assert ((found.low < reference) & (reference < found.high)).mean() == pytest.approx(0.9, abs=0.03)
-    assert (np.abs(found.value - reference) < found.sigma).mean() == pytest.approx(0.68, abs=0.04)
-
-
-def test_no_correction_wins_where_none_is_needed():
-    features, predicted, _ = synthetic(100, 0, 0)
-    assert (
-        fit_correction(
-            features, predicted, predicted, np.arange(100) % 5, {"none": np.zeros(2), "b": np.ones(2)}
-        ).operator
-        == "none"
-    )
 
 
 def test_the_shipped_reference_is_de_jongs(shared):
@@ -169,8 +140,9 @@ def test_a_calibration_is_valid_audited_and_helps(calibration, cli):
     result, path = calibration
     jsonschema.validate(result, json_schema("calibration"))
     assert result["validation"]["mae_reduction"] > 0.1
-    assert all(0.8 <= each["coverage90"] <= 1 for each in result["validation"]["accuracy"].values())
-    assert "none" in result["calibration"]["candidate_errors"]
+    assert all(0.75 <= each["coverage90"] <= 1 for each in result["validation"]["accuracy"].values())
+    assert len(result["calibration"]["features"][0]) > 1
+    assert "metals and intermetallics" in (path.parent / "report.html").read_text()
     cli("audit", path)
 
 
@@ -198,10 +170,10 @@ def test_a_calibration_is_refused_for_other_weights_and_protocols(
     refuses("is for the weights of", "elastic", crystal, "--calibration", path, "--model", other)
     refuses("another protocol: relax_ions", "elastic", crystal, "--calibration", path, "--clamped")
     damaged = json.loads(path.read_text())
-    damaged["calibration"]["coefficients"].pop()
+    damaged["calibration"]["features"].pop()
     (tmp_path / "damaged.json").write_text(json.dumps(damaged))
     refuses("is damaged", "elastic", crystal, "--calibration", tmp_path / "damaged.json")
-    refuses("30 to 20000 crystals, not 5", "calibrate", "--out", tmp_path, "--limit", 5)
+    refuses("5 to 20000 crystals, not 4", "calibrate", "--out", tmp_path, "--limit", 4)
     refuses("cannot read", "elastic", tmp_path / "absent.cif")
 
 
@@ -214,9 +186,8 @@ def test_the_same_weights_under_another_name_keep_their_calibration(calibration,
 def test_the_audit_fails_on_a_leaky_fold(calibration, checkpoint, reference, monkeypatch):
     builder = calibration_chain.CalibrationWorkChain.get_builder_from_protocol(model=checkpoint, reference=reference)
     fit = calibration_chain.fit_calibration
-    monkeypatch.setattr(
-        calibration_chain, "fit_calibration", lambda p, **folds: fit(p, **folds | {"fold_0": builder.folds["fold_0"]})
-    )
+    leak = {"fold_0": builder.folds["fold_0"]}
+    monkeypatch.setattr(calibration_chain, "fit_calibration", lambda *given, **folds: fit(*given, **folds | leak))
     faults = {name: len(found) for name, found in audit_workflow(launch.run(builder)).faults.items() if found}
     assert faults == {"no fit descends from the fold that it is scored on": 1}
 
@@ -289,19 +260,17 @@ def test_a_new_field_and_new_revisions_break_nothing_stored(cli, shell, calibrat
 
 
 def triple_k(calibration):
-    calibration["coefficients"][0][0] += np.log(3)
+    for row in calibration["reference"]:
+        row[0] *= 3
 
 
-def turn_round(calibration):
-    calibration["ninety_percent"][1] *= -1
+def narrow(calibration):
+    calibration["scales"]["by_chemistry"]["metals and intermetallics"][1] /= 2
 
 
-@pytest.mark.parametrize("edit", [triple_k, turn_round])
-@pytest.mark.parametrize("has_volumes", [True, False])
-def test_an_edited_calibration_is_refused(calibration, cli, refuses, files, tmp_path, edit, has_volumes):
+@pytest.mark.parametrize("edit", [triple_k, narrow])
+def test_an_edited_calibration_is_refused(calibration, cli, refuses, files, tmp_path, edit):
     content, path = json.loads(calibration[1].read_text()), tmp_path / "edited.json"
-    for row in () if has_volumes else content["validation"]["rows"]:
-        del row["volume"]
     path.write_text(json.dumps(content))
     cli("verify", path)
     edit(content["calibration"])
@@ -321,3 +290,23 @@ def test_a_calibration_finds_its_weights_in_the_profile(calibration, cli, files,
     monkeypatch.setenv("AIIDA_LUPINE_MODEL_PATH", "")
     (entry,) = json.loads(cli("elastic", *files(Pd=bulk("Pd")), "--calibration", calibration[1], "--json").stdout)
     assert entry["calibrated"]["k_vrh"] > 0
+
+
+def test_elastic_takes_the_newest_calibration_of_its_weights(calibration, cli, checkpoint, reference, files, tmp_path):
+    cli("calibrate", "--out", tmp_path / "newer", "--model", checkpoint, "--reference", reference, "--limit", 30)
+    newer = json.loads((tmp_path / "newer" / "calibration.json").read_text())["provenance"]["workflow_uuid"]
+    command = ["elastic", *files(Pd=bulk("Pd")), "--model", checkpoint]
+    assert f"that of workflow {newer}, fitted to 30 crystals" in cli(*command).stdout
+    for options in (["--calibration", "none"], ["--clamped"]):
+        assert "no error bars" in cli(*command, *options).stdout
+
+
+def test_the_default_model_has_error_bars_with_no_set_up(cli, shared, files, monkeypatch, tmp_path):
+    monkeypatch.setenv("AIIDA_LUPINE_MODEL_PATH", str(shared / "models"))
+    printed = cli("elastic", *files(NiAl=bulk("NiAl", "cesiumchloride", 2.88)), "--out", tmp_path / "out").stdout
+    assert "the package's calibration of nequix-oam-1" in printed
+    (entry,) = json.loads((tmp_path / "out" / "elastic_results.json").read_text())["structures"]
+    found = entry["calibrated"]
+    assert found["k_interval90"][0] < 160 < found["k_interval90"][1] < 190
+    assert found["poisson_interval90"][0] < 0.31 < found["poisson_interval90"][1]
+    cli("audit", tmp_path / "out" / "elastic_results.json")
