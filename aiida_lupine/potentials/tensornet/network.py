@@ -119,7 +119,7 @@ class FastTensorNet(FusedPotential):
         gate = sigmoid(logit)
         by_hidden = value_backward(scale * gate) + logit_backward(scale * value * gate * (1 - gate))
         gradient = scale_parts(features, 2 * norm_backward(hidden_backward(by_hidden)))
-        return scale * (value * gate).sum(axis=1, dtype=float), hidden, gradient
+        return scale * (value * gate).sum(axis=1, dtype=float), normed, gradient
 
     def _repulsion(self, charges: Ints, distances: Floats) -> tuple[Floats, Floats]:
         """Each pair's screened nuclear repulsion (eV) under matgl's cubic-order envelope, and its slope (eV/A)."""
