@@ -11,9 +11,10 @@ from aiida_lupine.calcfunctions.crystals import summarise_crystals
 from aiida_lupine.correction.validity import model_mismatch, protocol_mismatch
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.model_data import ModelData
+from aiida_lupine.graph.named_files import unnamed_fault, was_named
 from aiida_lupine.graph.nodes import as_node, as_record, content_of
 from aiida_lupine.graph.walks import inputs_of
-from aiida_lupine.potentials.names import resolve_single
+from aiida_lupine.potentials.names import CRYSTALS_MODEL, resolve_single
 from aiida_lupine.queries.find_calibration import default_calibration, load_calibration
 from aiida_lupine.records.calibration import calibration_from
 from aiida_lupine.records.crystals import CampaignSummary, Failure, Source
@@ -33,6 +34,16 @@ def _calibration_fault(inputs: Mapping[str, Any], _: Any = None) -> str | None:
         return None
     calibration, task = calibration_from(content_of(inputs["calibration"])), as_record(ElasticTask, inputs["task"])
     return model_mismatch(calibration, inputs["model"].spec) or protocol_mismatch(calibration, task)
+
+
+def _unless_it_runs_code(model: ModelData | str) -> ModelData | ModelSpec:
+    """A name in a calibration file may be a path, and it is not the user who named that."""
+    if isinstance(model, ModelData):
+        return model
+    spec = resolve_single(model)
+    if spec.runs_code and not was_named(str(spec.sha256)):
+        raise InputError(unnamed_fault(spec.name))
+    return spec
 
 
 class CrystalsWorkChain(CaseWorkChain):
@@ -100,16 +111,19 @@ class ElasticWorkChain(CrystalsWorkChain):
         """A ready builder. `structures` are files, ASE `Atoms`, pymatgen `Structure`, `StructureData` or groups: one,
         a list, or a mapping whose keys label the outputs.
 
-        `calibration` is a workflow or a `calibration.json`. With no `model`, it is the one that it was fitted for.
-        By default it is the package's own or the profile's newest for the model; `"none"` gives only raw values.
+        `calibration` is a workflow or a `calibration.json`. With no `model`, it is the one that it was fitted for,
+        and with neither, `nequix-oam-1`. By default the calibration is the package's own or the profile's newest for
+        the model; `"none"` gives only raw values.
         """
         task = elastic_task(protocol, overrides)
         inputs = crystal_inputs(structures) | {"task": as_node(task)}
         chosen: Any = model
         if calibration is not None and str(calibration).lower() != "none":
             inputs["calibration"], fitted_for = load_calibration(calibration)
-            chosen = fitted_for if model is None else model
-        inputs["model"] = chosen if isinstance(chosen, ModelData) else ModelData.get(resolve_single(chosen))
+            chosen = _unless_it_runs_code(fitted_for) if model is None else model
+        inputs["model"] = (
+            chosen if isinstance(chosen, ModelData) else ModelData.get(resolve_single(chosen, CRYSTALS_MODEL))
+        )
         if calibration is None and (found := default_calibration(inputs["model"].spec, task)) is not None:
             inputs |= {"calibration": found, "calibration_is_optional": True}
         if fault := _calibration_fault(inputs):
@@ -117,6 +131,7 @@ class ElasticWorkChain(CrystalsWorkChain):
         sources = inputs["sources"]
         what = Source.from_dict(sources[0]).formula if len(sources) == 1 else f"{len(sources)} structures"
         builder = cls.execution_builder(f"elastic constants of {what} by {inputs['model'].label}", code, **execution)
+        cls.check_models(builder, inputs["model"])
         builder.update(inputs)
         return builder
 
