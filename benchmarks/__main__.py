@@ -5,7 +5,18 @@ import os
 import subprocess
 import sys
 
-NAMES = ("evaluation", "scaling", "batched", "arms", "relaxation", "crystals", "learning", "command", "database")
+NAMES = (
+    "evaluation",
+    "scaling",
+    "batched",
+    "arms",
+    "relaxation",
+    "crystals",
+    "correction",
+    "learning",
+    "command",
+    "database",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(NAMES)}")

@@ -68,7 +68,9 @@ def test_held_out_values_are_those_of_the_textbook_process_without_the_group():
     random = np.random.default_rng(0)
     inputs, targets = Inputs(*random.random((3, 30, 4))), random.normal(size=30)
     variances, trust = process.Variances(random.random(len(KERNELS)), 0.1), random.uniform(0.5, 1, 30)
-    found = process.Process(inputs, targets, variances, trust).held_out(np.split(np.arange(30), 10))
+    found = process.Process(inputs, process.Anchors(inputs), targets, variances, trust).held_out(
+        np.split(np.arange(30), 10)
+    )
     matrix = np.tensordot(variances.weights, Kernels(inputs).to_anchors(inputs), 1)
     gain = np.linalg.solve(matrix[3:, 3:] + np.diag(0.1 / trust[3:]), matrix[3:, :3]).T
     assert found.mean[:3] == pytest.approx(gain @ targets[3:], abs=1e-3)

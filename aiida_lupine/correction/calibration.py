@@ -9,9 +9,9 @@ from ase.data import atomic_numbers, chemical_symbols
 from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.correction.chemistry import chemistry_of, system_of
 from aiida_lupine.correction.intervals import compress, corrected_moduli, fit_scales, with_intervals
-from aiida_lupine.correction.kernels import KERNELS, Inputs, Kernels
+from aiida_lupine.correction.kernels import KERNELS, Inputs
 from aiida_lupine.correction.linear import apply_linear
-from aiida_lupine.correction.process import Estimate, Process, Variances, anchor_rows, most_likely_variances
+from aiida_lupine.correction.process import Anchors, Estimate, Process, Variances, most_likely_variances
 from aiida_lupine.correction.statistics import conformal_quantile
 from aiida_lupine.records.base import Composition
 from aiida_lupine.records.calibration import (
@@ -28,7 +28,8 @@ from aiida_lupine.records.calibration import (
 )
 from aiida_lupine.records.cases import ElasticValues
 
-LEAST_CRYSTALS = 5
+LEAST_CRYSTALS, LEAST_IN_A_FIT = 5, 3
+_LOG_VOLUME = 7  # Its place among the scalars.
 _KNOWN_FROM = 3  # crystals
 
 
@@ -77,6 +78,23 @@ def training_set(crystals: Sequence[PredictedCrystal], reference: Floats) -> Tra
     )
 
 
+def training_crystals(training: TrainingSet) -> list[PredictedCrystal]:
+    """The predictions that `training_set` was given."""
+    parts = zip(training.compositions, training.scalars.tolist(), training.features.tolist(), training.raw, strict=True)
+    return [
+        PredictedCrystal(
+            k_vrh=bulk,
+            g_vrh=shear,
+            stable=True,
+            volume=np.exp(scalars[_LOG_VOLUME]),
+            composition=composition,
+            scalars=scalars,
+            features=features or None,
+        )
+        for composition, scalars, features, (bulk, shear) in parts
+    ]
+
+
 def _problem(training: TrainingSet) -> tuple[Inputs, Floats]:
     """What the processes are given, and the offsets of K and of G that they learn."""
     inputs = Inputs(training.scalars, _fractions(training.compositions), training.features)
@@ -99,12 +117,11 @@ def _corrected(raw: Floats, fits: Sequence[ModulusFit], found: Sequence[Estimate
 def calibrate(training: TrainingSet, predictor: Predictor) -> Calibration:
     """Every choice is made from these crystals alone."""
     (inputs, offsets), systems = _problem(training), _systems(training.compositions)
-    rows = anchor_rows(len(training.raw))
-    matrices = Kernels(inputs.take(rows)).to_anchors(inputs.take(rows))
+    anchors = Anchors(inputs)
     fits, held_out, trust = [], [], []
     for targets in offsets:
-        variances = most_likely_variances(matrices, targets[rows])
-        process = Process(inputs, targets, variances)
+        variances = most_likely_variances(anchors.matrices, targets[anchors.rows])
+        process = Process(inputs, anchors, targets, variances)
         held_out.append(process.held_out(systems))
         trust.append(process.trust)
         weights = dict(zip(KERNELS, variances.weights.tolist(), strict=True))
@@ -137,10 +154,10 @@ def _apply(calibration: Calibration, crystals: Sequence[PredictedCrystal]) -> tu
     features = np.array([(each.features or [])[:width] for each in crystals])
     given = Inputs(np.array([each.scalars for each in crystals]), _fractions(compositions), features)
     inputs, offsets = _problem(calibration)
-    found = []
+    anchors, found = Anchors(inputs), []
     for fit, targets, trust in zip(calibration.fits, offsets, calibration.trust.T, strict=True):
         variances = Variances(np.array([fit.kernel_weights[name] for name in KERNELS]), fit.noise)
-        found.append(Process(inputs, targets, variances, trust).predict(given))
+        found.append(Process(inputs, anchors, targets, variances, trust).predict(given))
     raw = moduli_of(crystals)
     moduli, sigmas, leverage = _corrected(raw, calibration.fits, found)
     return with_intervals(calibration.scales, raw, moduli, sigmas, list(map(chemistry_of, compositions))), leverage

@@ -37,6 +37,15 @@ def anchor_rows(count: int) -> Ints:
     return np.linspace(0, count - 1, min(count, MOST_ANCHORS)).round().astype(int)
 
 
+class Anchors:
+    """The anchors of some crystals, and each kernel between them. The processes of K and G share it."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.rows = anchor_rows(len(inputs.scalars))
+        self.kernels = Kernels(inputs.take(self.rows))
+        self.matrices = self.kernels.to_anchors(inputs.take(self.rows))
+
+
 def _trust(expected_squares: Floats, noise: float) -> Floats:
     """The weight of each value under Student's t, from its expected squared noise."""
     return (_DEGREES_OF_FREEDOM + 1) / (_DEGREES_OF_FREEDOM + expected_squares / noise)
@@ -65,24 +74,30 @@ def most_likely_variances(matrices: Floats, targets: Floats) -> Variances:
 class Process:
     """A linear fit in the space that the anchors span, so that its variance is the leverage there."""
 
-    def __init__(self, inputs: Inputs, targets: Floats, variances: Variances, trust: Floats | None = None) -> None:
+    def __init__(
+        self, inputs: Inputs, anchors: Anchors, targets: Floats, variances: Variances, trust: Floats | None = None
+    ) -> None:
         """`trust` is the weight of each target. If it is not given, it is found."""
-        anchors = inputs.take(anchor_rows(len(targets)))
-        self._kernels, self._targets, self.variances = Kernels(anchors), targets, variances
-        between = np.tensordot(variances.weights, self._kernels.to_anchors(anchors), 1)
+        self._kernels, self._targets, self.variances = anchors.kernels, targets, variances
+        between = np.tensordot(variances.weights, anchors.matrices, 1)
         jitter = 1e-4 * variances.noise * np.eye(len(between))
         self._basis = linalg.cholesky(between + jitter, lower=True)
-        self._design, self._outside = self._projected(inputs)
+        self._design, self._outside = self._projected(
+            inputs, between if len(between) == len(targets) else self._to_anchors(inputs)
+        )
         self._fit(np.ones(len(targets)) if trust is None else trust)
         for _ in range(_TRUST_ROUNDS if trust is None else 0):
             fitted = self._estimate(self._design, self._outside)
             self._fit(_trust(np.square(targets - fitted.mean) + fitted.variance, variances.noise))
 
-    def _projected(self, inputs: Inputs) -> tuple[Floats, Floats]:
-        """Each crystal's coordinates, and the variance that lies outside the anchors' span."""
-        weights, starts = self.variances.weights, range(0, len(inputs.scalars), _ROWS_AT_ONCE)
+    def _to_anchors(self, inputs: Inputs) -> Floats:
+        starts = range(0, len(inputs.scalars), _ROWS_AT_ONCE)
         blocks = (self._kernels.to_anchors(inputs.take(slice(start, start + _ROWS_AT_ONCE))) for start in starts)
-        between = np.vstack([np.tensordot(weights, block, 1) for block in blocks])
+        return np.vstack([np.tensordot(self.variances.weights, block, 1) for block in blocks])
+
+    def _projected(self, inputs: Inputs, between: Floats) -> tuple[Floats, Floats]:
+        """Each crystal's coordinates, and the variance that lies outside the anchors' span."""
+        weights = self.variances.weights
         design = linalg.solve_triangular(self._basis, between.T, lower=True).T
         return design, (weights @ self._kernels.to_themselves(inputs) - np.square(design).sum(axis=1)).clip(min=0)
 
@@ -99,7 +114,7 @@ class Process:
         return Estimate(design @ self._coefficients, np.square(self._whitened(design)).sum(axis=1) + outside)
 
     def predict(self, inputs: Inputs) -> Estimate:
-        return self._estimate(*self._projected(inputs))
+        return self._estimate(*self._projected(inputs, self._to_anchors(inputs)))
 
     def held_out(self, groups: Sequence[Ints]) -> Estimate:
         """Each group of its own crystals, as predicted without that group's targets."""

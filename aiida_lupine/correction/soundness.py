@@ -70,7 +70,7 @@ def _is_refitted(calibration: Calibration, validation: Validation) -> bool:
     return (
         np.allclose(listed, np.hstack([calibration.raw, calibration.reference]))
         and (again.elements, again.rare_elements) == (calibration.elements, calibration.rare_elements)
-        and calibration.measured == validation.accuracy
+        and (calibration.measured, calibration.measured_on_own) == (validation.accuracy, validation.own)
         and np.allclose(_numbers(again), _numbers(calibration), rtol=1e-4, atol=1e-7)
     )
 

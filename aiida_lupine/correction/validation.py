@@ -59,6 +59,12 @@ def by_chemistry(rows: Sequence[ValidationRow]) -> dict[str, ChemistryAccuracy]:
     return {name: ChemistryAccuracy.of(accuracies(each), n_crystals=len(each)) for name, each in classes.items()}
 
 
+def on_own(rows: Sequence[ValidationRow]) -> ChemistryAccuracy | None:
+    """Of the user's crystals, where there are others too."""
+    own = [row for row in rows if row.own]
+    return ChemistryAccuracy.of(accuracies(own), n_crystals=len(own)) if 0 < len(own) < len(rows) else None
+
+
 def validate(
     crystals: Mapping[str, PredictedCrystal], folds: Mapping[str, Fold], fits: Mapping[str, Calibration]
 ) -> Validation:
@@ -71,7 +77,7 @@ def validate(
             rows.append(ValidationRow.of(reference, found, fold=name, **moduli))
     accuracy = accuracies(rows)
     bulk, shear = accuracy.k_vrh, accuracy.g_vrh
-    return Validation(
+    validation = Validation(
         n_scored=len(rows),
         n_unstable=len(crystals) - len(rows),
         n_uncertain=sum(row.uncertain for row in rows),
@@ -81,3 +87,4 @@ def validate(
         rows=rows,
         by_chemistry=by_chemistry(rows),
     )
+    return Validation.of(validation, own=own) if (own := on_own(rows)) else validation

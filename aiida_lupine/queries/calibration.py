@@ -38,17 +38,27 @@ def check_accounted(workflow: orm.WorkChainNode, result: CalibrationFile) -> Ite
     return unaccounted(workflow, [*predictions.crystals, *predictions.failures])
 
 
+def _labels_in(node: orm.Node) -> set[str]:
+    """Of a fold. The user's own nodes may hold anything under the same key."""
+    crystals = node.get("crystals") if isinstance(node, orm.Dict) else None
+    return set(crystals) if isinstance(crystals, dict) else set()
+
+
 def check_folds(workflow: orm.WorkChainNode, result: CalibrationFile) -> Iterator[str]:
     """No fit descends from a node with a reference value of the fold that it is scored on."""
     scored = inputs_of(workflow.outputs.validation.creator)
     predictions = workflow.outputs.predictions
+    # These name the same crystals, and hold only the model's values.
+    predicted = {node.pk for node in (predictions, inputs_of(workflow).get("known_predictions")) if node is not None}
     # All fits share the predictions' long history, so it is walked once.
     shared = data_ancestors([predictions])
     for name, fit in sorted(scored["fits"].items()):
-        own = set(as_record(Fold, scored["folds"][name]).crystals)
+        fold = scored["folds"][name]
+        own = set(as_record(Fold, fold).crystals)
+        sources = {node.pk for node in inputs_of(fold.creator).get("moduli", {}).values()} if fold.creator else set()
         others = [node for node in inputs_of(fit.creator).values() if node.pk != predictions.pk]
         for node in data_ancestors(others) + shared:
-            if isinstance(node, orm.Dict) and node.pk != predictions.pk and own & set(node.get("crystals", [])):
+            if node.pk in sources or (node.pk not in predicted and not own.isdisjoint(_labels_in(node))):
                 yield f"the fit for {name} ({fit.uuid}) descends from its own reference values ({node.uuid})"
 
 

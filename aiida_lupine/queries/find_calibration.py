@@ -1,5 +1,6 @@
 """Find the calibration to apply: one that the user names, one in the profile, or one that comes with the package."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from aiida import orm
@@ -45,15 +46,21 @@ def _holds(calibration: Predictor, model: ModelSpec, task: ElasticTask) -> bool:
     return not (model_mismatch(calibration, model) or protocol_mismatch(calibration, task))
 
 
-def newest_stored(model: ModelSpec, task: ElasticTask) -> orm.Data | None:
-    """The `calibration` of the latest workflow that fitted one for these weights and this protocol."""
+def shipped_for(model: ModelSpec, task: ElasticTask) -> CalibrationFile | None:
+    """The package's calibration for these weights and this protocol."""
+    shipped = shipped_calibration(model)
+    return shipped if shipped and _holds(shipped.calibration, model, task) else None
+
+
+def _stored(model: ModelSpec, task: ElasticTask) -> Iterator[orm.Data]:
+    """The `calibration` of each workflow that fitted one for these weights and this protocol, the newest first."""
     weights = {"attributes.model_sha256": model.sha256} if model.sha256 else {"attributes.model": model.name}
     query = orm.QueryBuilder().append(
         orm.WorkChainNode, filters={"process_type": "aiida.workflows:lupine.calibration"}, tag="workflow"
     )
     query.append(orm.Data, with_incoming="workflow", edge_filters={"label": "calibration"}, filters=weights, tag="fit")
     nodes = query.order_by({"fit": {"ctime": "desc"}}).all(flat=True)
-    return next((node for node in nodes if _holds(Predictor.from_dict(node.base.attributes.all), model, task)), None)
+    return (node for node in nodes if _holds(Predictor.from_dict(node.base.attributes.all), model, task))
 
 
 def _shipped_node(file: CalibrationFile) -> orm.Data:
@@ -62,10 +69,15 @@ def _shipped_node(file: CalibrationFile) -> orm.Data:
     return stored or as_node(file.calibration, label)
 
 
+def _outdoes(node: orm.Data, shipped: CalibrationFile) -> bool:
+    attributes = node.base.attributes
+    return bool(attributes.get("measured_on_own", None)) or attributes.get("n_crystals") > shipped.n_reference
+
+
 def default_calibration(model: ModelSpec, task: ElasticTask) -> orm.Data | None:
-    """The newest in the profile. The package's own gives way only to one that was fitted to more crystals."""
-    stored, shipped = newest_stored(model, task), shipped_calibration(model)
-    n_stored = 0 if stored is None else stored.base.attributes.get("n_crystals")
-    if shipped and _holds(shipped.calibration, model, task) and n_stored <= shipped.n_reference:
-        return _shipped_node(shipped)
-    return stored
+    """The newest in the profile. The package's own gives way only to one that adds to its set, or has a larger one."""
+    stored, shipped = _stored(model, task), shipped_for(model, task)
+    if shipped is None:
+        return next(stored, None)
+    better = next((node for node in stored if _outdoes(node, shipped)), None)
+    return _shipped_node(shipped) if better is None else better

@@ -11,6 +11,7 @@ from aiida_lupine.elasticity.moduli import moduli
 from aiida_lupine.errors import InputError
 from aiida_lupine.readers import text
 from aiida_lupine.readers.structures import as_crystal, read_frames
+from aiida_lupine.records.calibration import ReferenceCrystal
 
 SHIPPED_REFERENCE = Path(__file__).parents[1] / "data" / "dejong2015.json.gz"
 _STIFFEST = 1500.0  # GPa; diamond's shear modulus is 530.
@@ -26,6 +27,13 @@ class Reference(NamedTuple):
     g_vrh: float
 
 
+def reference_crystal(reference: Reference, own: bool) -> ReferenceCrystal:
+    """What a fold stores of it. `own` is for a value that the user gave."""
+    formula = reference.atoms.get_chemical_formula("metal")
+    crystal = ReferenceCrystal(name=reference.name, formula=formula, k_vrh=reference.k_vrh, g_vrh=reference.g_vrh)
+    return crystal.of(crystal, own=True) if own else crystal
+
+
 def read_reference(path: str | Path | None = None) -> list[Reference]:
     """From JSON (also gzipped) with each structure in place, or from a table that names structure files."""
     path = Path(path or SHIPPED_REFERENCE)
@@ -39,7 +47,7 @@ def read_reference(path: str | Path | None = None) -> list[Reference]:
             name = (
                 entry.get("materialid") or entry.get("name") or entry.get("file") or atoms.get_chemical_formula("metal")
             )
-            references.append(Reference(str(name), atoms, *_moduli(entry)))
+            references.append(Reference(str(name), atoms, *reference_moduli(entry)))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
     if not references:
@@ -94,7 +102,8 @@ def _structure(entry: dict[str, Any], folder: Path) -> Atoms:
     )
 
 
-def _moduli(entry: dict[str, Any]) -> list[float]:
+def reference_moduli(entry: dict[str, Any]) -> list[float]:
+    """K and G (GPa) from the named fields of one crystal."""
     if entry.get("kvrh") is None and "elastictensor" in entry:
         tensor = _matrix(entry["elastictensor"], 6, "elastic_tensor")
         if len(tensor) != 6:

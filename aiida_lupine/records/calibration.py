@@ -54,6 +54,8 @@ class CrystalPredictions(Record):
 class ReferenceCrystal(BulkAndShear):
     name: str
     formula: str
+    own: bool | None = None
+    """The user gave this value."""
 
 
 class Fold(Record):
@@ -113,6 +115,10 @@ class Accuracies(Record):
     poisson_ratio: Accuracy | None = None
 
 
+class ChemistryAccuracy(Accuracies):
+    n_crystals: int
+
+
 class TrainingSet(Record):
     """All that a fit sees. Each part has a row for each crystal, as in `PredictedCrystal`."""
 
@@ -157,6 +163,8 @@ class Calibration(TrainingSet, Predictor):
     """98% of held-out crystals were below it."""
     measured: Accuracies | None = None
     """By nested cross-validation."""
+    measured_on_own: ChemistryAccuracy | None = None
+    """The same on the user's crystals, if they were added to the shipped set."""
 
     @model_validator(mode="after")
     def _check_shapes(self) -> "Calibration":
@@ -216,10 +224,7 @@ class ValidationRow(Record):
     calibrated: Calibrated
     leverage: NonNegativeFloat
     uncertain: bool
-
-
-class ChemistryAccuracy(Accuracies):
-    n_crystals: int
+    own: bool | None = None
 
 
 class Validation(Record):
@@ -235,6 +240,8 @@ class Validation(Record):
     """The operator that each fold's fit chose."""
     rows: list[ValidationRow]
     by_chemistry: dict[str, ChemistryAccuracy] | None = None
+    own: ChemistryAccuracy | None = None
+    """On the user's crystals, if they were added to the shipped set."""
 
 
 class FailedCrystal(Record):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from aiida_lupine.records.base import Cell, Record
-from aiida_lupine.records.calibration import Accuracies, Assessment
+from aiida_lupine.records.calibration import Accuracies, Assessment, ChemistryAccuracy
 from aiida_lupine.records.cases import ElasticProperties, Geometry
 from aiida_lupine.records.models import ModelIdentity
 from aiida_lupine.records.provenance import ResultFile
@@ -79,6 +79,7 @@ class CalibrationUsed(Record):
     uuid: str
     operator: str
     n_crystals: int
+    measured_on_own: ChemistryAccuracy | None = None
     measured: Accuracies | None = None
     """By its nested cross-validation."""
     label: str | None = None

@@ -1,9 +1,30 @@
 """What the terminal and the reports both say of a calibration."""
 
-from aiida_lupine.records.calibration import CalibrationFile
+from aiida_lupine.records.calibration import Accuracies, CalibrationFile, ChemistryAccuracy
 from aiida_lupine.records.crystals import ElasticFile
 
 _FEW = 30  # crystals
+
+
+def _is_worse(accuracy: Accuracies) -> bool:
+    bulk, shear = accuracy.k_vrh, accuracy.g_vrh
+    return bulk.mae_calibrated + shear.mae_calibrated > bulk.mae_raw + shear.mae_raw
+
+
+def _own_sentence(own: ChemistryAccuracy | None) -> str:
+    if own is None:
+        return ""
+    bulk, shear = own.k_vrh, own.g_vrh
+    sentence = (
+        f" On your own {own.n_crystals} crystals the mean error goes from {bulk.mae_raw:.1f} to "
+        f"{bulk.mae_calibrated:.1f} GPa for K and from {shear.mae_raw:.1f} to {shear.mae_calibrated:.1f} for G, and "
+        f"the intervals hold {bulk.coverage90:.0%} and {shear.coverage90:.0%}."
+    )
+    if _is_worse(own):
+        sentence += (
+            " So the correction does not help on them; if they come from another method, calibrate on them alone."
+        )
+    return sentence
 
 
 def calibration_sentence(result: ElasticFile) -> str:
@@ -15,9 +36,11 @@ def calibration_sentence(result: ElasticFile) -> str:
     if measured := used.measured:
         bulk, shear = measured.k_vrh, measured.g_vrh
         sentence += f" In cross-validation they held {bulk.coverage90:.0%} of K and {shear.coverage90:.0%} of G values."
-        if bulk.mae_calibrated + shear.mae_calibrated > bulk.mae_raw + shear.mae_raw:
+        if _is_worse(measured):
             sentence += " The calibrated values were no better there than the raw ones."
-    return sentence
+        if used.n_crystals < _FEW:
+            sentence += " So few crystals say little: compare with the raw values, or calibrate --with-shipped."
+    return sentence + _own_sentence(used.measured_on_own)
 
 
 def verdict_sentence(result: CalibrationFile) -> str:
@@ -26,4 +49,4 @@ def verdict_sentence(result: CalibrationFile) -> str:
     sentence = f"The correction {change} the summed error of K and G by {abs(validation.mae_reduction):.0%}."
     if validation.n_scored < _FEW:
         sentence += f" With only {validation.n_scored} crystals, that figure and the coverage are rough."
-    return sentence
+    return sentence + _own_sentence(validation.own)

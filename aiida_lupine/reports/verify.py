@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from aiida_lupine.correction.scoring import arm_cost, cost_ratios
 from aiida_lupine.correction.soundness import file_faults, interval_faults
-from aiida_lupine.correction.validation import accuracies, by_chemistry
+from aiida_lupine.correction.validation import accuracies, by_chemistry, on_own
 from aiida_lupine.elasticity.moduli import moduli
 from aiida_lupine.readers.targets import read_targets
 from aiida_lupine.records.base import Record
@@ -110,6 +110,8 @@ def _calibration(result: CalibrationFile) -> Iterator[Claim]:
     pairs = {"all crystals": (validation.accuracy, implied)}
     if validation.by_chemistry:
         pairs |= {name: (validation.by_chemistry[name], each) for name, each in by_chemistry(rows).items()}
+    if own := on_own(rows):
+        pairs["your own crystals"] = (validation.own or implied, own)
     for name, (stated, expected) in pairs.items():
         for quantity in INTERVALS:
             if getattr(expected, quantity):

@@ -8,27 +8,62 @@ import numpy as np
 from aiida import orm
 from aiida.engine import ExitCode
 
-from aiida_lupine.calcfunctions.calibration import collect_crystals, cross_validate, fit_calibration
-from aiida_lupine.correction.calibration import LEAST_CRYSTALS
+from aiida_lupine.calcfunctions.calibration import (
+    collect_crystals,
+    cross_validate,
+    extend_fold,
+    fit_calibration,
+    predictions_in,
+)
+from aiida_lupine.correction.calibration import LEAST_CRYSTALS, LEAST_IN_A_FIT
 from aiida_lupine.correction.validation import usable
+from aiida_lupine.correction.validity import weights_mismatch
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.model_data import ModelData
-from aiida_lupine.graph.nodes import as_node, as_record, as_records
-from aiida_lupine.graph.structures import to_node
+from aiida_lupine.graph.nodes import as_node, as_records
+from aiida_lupine.graph.walks import inputs_of
 from aiida_lupine.potentials.names import CRYSTALS_MODEL, resolve_single
 from aiida_lupine.potentials.packages import WITHOUT_CHECKSUM
-from aiida_lupine.readers.reference import read_reference
-from aiida_lupine.records.calibration import CrystalPredictions, Fold, ReferenceCrystal
+from aiida_lupine.queries.find_calibration import shipped_for
+from aiida_lupine.records.calibration import CrystalPredictions, Fold, Predictor
 from aiida_lupine.records.models import ModelSpec
 from aiida_lupine.workchains.crystal_inputs import MOST_CRYSTALS
 from aiida_lupine.workchains.elastic import CrystalsWorkChain, elastic_task
-
-_FOLDS = 10
+from aiida_lupine.workchains.reference_inputs import (
+    ReferenceNodes,
+    known_predictions,
+    own_entries,
+    reference_inputs,
+    shipped_entries,
+)
 
 
 def _validate_inputs(inputs: Mapping[str, Any], _: Any) -> str | None:
-    labels = sorted(label for fold in as_records(Fold, inputs["folds"]).values() for label in fold.crystals)
-    return None if labels == sorted(inputs["structures"]) else "each structure must be in exactly one fold"
+    nodes = inputs.get("reference_nodes", {})
+    if not set(nodes) <= set(inputs["folds"]):
+        return "`reference_nodes` must be under the names of `folds`"
+    labels = [label for fold in as_records(Fold, inputs["folds"]).values() for label in fold.crystals]
+    labels += [label for fold in nodes.values() for label in fold]
+    known = inputs["known_predictions"]["crystals"] if "known_predictions" in inputs else ()
+    return (
+        None
+        if sorted(labels) == sorted([*inputs["structures"], *known])
+        else "each structure must be in exactly one fold"
+    )
+
+
+def _too_few(predictions: CrystalPredictions, folds: Mapping[str, Fold]) -> str | None:
+    """Why the stable crystals are not enough, if they are not."""
+    stable = [[reference for _, reference in usable(predictions.crystals, fold)] for fold in folds.values()]
+    count, failed = sum(map(len, stable)), f"({len(predictions.failures)} failed)"
+    if (left := count - max(map(len, stable))) < LEAST_IN_A_FIT:
+        return (
+            f"only {count} crystals gave a stable tensor {failed}; a fit would have {left}, and needs {LEAST_IN_A_FIT}"
+        )
+    has_own = any(each.own for fold in folds.values() for each in fold.crystals.values())
+    if has_own and not any(each.own for fold in stable for each in fold):
+        return f"none of your own crystals gave a stable tensor {failed}"
+    return None
 
 
 class CalibrationWorkChain(CrystalsWorkChain):
@@ -39,6 +74,18 @@ class CalibrationWorkChain(CrystalsWorkChain):
         super().define(spec)
         spec.input_namespace(
             "folds", valid_type=orm.Dict, help="The reference moduli, split so that a fit can omit some."
+        )
+        spec.input_namespace(
+            "reference_nodes",
+            valid_type=(orm.Dict, orm.ArrayData),
+            required=False,
+            help="More reference moduli (GPa), in the user's own nodes: by fold, and then by the structure's label.",
+        )
+        spec.input(
+            "known_predictions",
+            valid_type=orm.Dict,
+            required=False,
+            help="Of crystals in the folds that have no structure here, and are not computed again.",
         )
         spec.inputs.validator = _validate_inputs
         spec.outline(*cls.stage(cls.request_crystals), cls.calibrate)
@@ -53,52 +100,63 @@ class CalibrationWorkChain(CrystalsWorkChain):
         model: str | ModelSpec | None = None,
         reference: str | Path | None = None,
         *,
+        reference_nodes: ReferenceNodes | None = None,
+        with_shipped: bool = False,
         limit: int | None = None,
         seed: int = 0,
         protocol: str = "default",
         overrides: Mapping[str, Any] | None = None,
         **execution: Any,
     ) -> Any:
-        """A ready builder. `reference` defaults to de Jong's crystals; `limit` draws that many at random."""
-        task, everything, random = (
-            elastic_task(protocol, overrides),
-            read_reference(reference),
-            np.random.default_rng(seed),
-        )
-        chosen = {f"crystal_{n:05d}": everything[n] for n in sorted(random.permutation(len(everything))[:limit])}
+        """A ready builder. With no reference values of the user's own, it takes de Jong's crystals.
+
+        `reference` is a file. `reference_nodes` is a group, its label, or a list of Dict and ArrayData nodes, each
+        alone or as `(structure, node)`. `limit` draws that many at random; `with_shipped` then adds de Jong's.
+        """
+        task, random = elastic_task(protocol, overrides), np.random.default_rng(seed)
+        has_own = bool(reference) or reference_nodes is not None
+        if with_shipped and not has_own:
+            raise InputError("--with-shipped adds to your own values; give --reference or --reference-group")
+        given = own_entries(reference, reference_nodes) if has_own else shipped_entries()
+        chosen = {f"crystal_{n:05d}": given[n] for n in sorted(random.permutation(len(given))[:limit])}
         if not LEAST_CRYSTALS <= len(chosen) <= MOST_CRYSTALS:
             raise InputError(f"a calibration takes {LEAST_CRYSTALS} to {MOST_CRYSTALS} crystals, not {len(chosen)}")
-        # Crystals of the same elements share a fold, or a polymorph would give its neighbour's answer away.
-        systems = {label: " ".join(sorted(each.atoms.symbols.species())) for label, each in chosen.items()}
-        if len(set(systems.values())) < _FOLDS:
-            raise InputError(f"cross-validation needs crystals from at least {_FOLDS} chemical systems")
-        places = {system: n % _FOLDS for n, system in enumerate(random.permutation(sorted(set(systems.values()))))}
-        folds: list[dict[str, ReferenceCrystal]] = [{} for _ in range(_FOLDS)]
-        for label, each in chosen.items():
-            formula = each.atoms.get_chemical_formula("metal")
-            folds[places[systems[label]]][label] = ReferenceCrystal(
-                name=each.name, formula=formula, k_vrh=each.k_vrh, g_vrh=each.g_vrh
-            )
-
         spec = resolve_single(model, CRYSTALS_MODEL)
         if spec.package in WITHOUT_CHECKSUM:
             raise InputError(f"{spec.name} has no checksum of its weights, which a calibration must be tied to")
-        inputs = {"model": ModelData.get(spec), "task": as_node(task)}
+        known = None
+        if with_shipped:
+            added = {f"shipped_{n:05d}": each for n, each in enumerate(shipped_entries(list(chosen.values())))}
+            if file := shipped_for(spec, task):
+                known = known_predictions(file, added)
+                added = {label: added[label] for label in known.crystals}
+            chosen |= added
+        inputs = reference_inputs(chosen, known, random) | {"model": ModelData.get(spec), "task": as_node(task)}
         builder = cls.execution_builder(f"calibration of {spec.name}", code, **execution)
         cls.check_models(builder, inputs["model"])
-        builder.update(inputs, structures={label: to_node(each.atoms) for label, each in chosen.items()})
-        builder.folds = {f"fold_{n}": as_node(Fold(crystals=fold)) for n, fold in enumerate(folds)}
+        builder.update(inputs)
         return builder
+
+    def _folds(self) -> dict[str, orm.Dict]:
+        """One call for each fold, so that it descends from no other fold's nodes."""
+        inputs = inputs_of(self.node)
+        folds = inputs["folds"]
+        for name, nodes in inputs.get("reference_nodes", {}).items():
+            structures = {label: inputs["structures"][label] for label in nodes}
+            folds[name] = extend_fold(folds[name], moduli=nodes, structures=structures)
+        return folds
 
     def calibrate(self) -> ExitCode | None:
         results, reasons = self.gather()["crystals"]
         if not results:
             return self.fail(reasons)
-        predictions, folds = collect_crystals(self.inputs.task, orm.Dict(reasons), **results), dict(self.inputs.folds)
-        crystals = as_record(CrystalPredictions, predictions).crystals
-        sizes = [len(usable(crystals, fold)) for fold in as_records(Fold, folds).values()]
-        if sum(sizes) < LEAST_CRYSTALS * 2 // 3 or np.count_nonzero(sizes) < 3:
-            reason = f"only {sum(sizes)} crystals gave a stable tensor ({len(reasons)} failed), too few to calibrate on"
+        known = self.inputs.get("known_predictions")
+        predictions, folds = collect_crystals(self.inputs.task, orm.Dict(reasons), known, **results), self._folds()
+        predicted = predictions_in(predictions)
+        reason = _too_few(predicted, as_records(Fold, folds))
+        if known is not None:
+            reason = weights_mismatch(Predictor.from_dict(known["identity"]), predicted.identity.model_sha256) or reason
+        if reason:
             return self.exit_codes.ERROR_CASES_FAILED.format(reason=reason)
         fits = {name: fit_calibration(predictions, **{k: v for k, v in folds.items() if k != name}) for name in folds}
         self.out("predictions", predictions)
