@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from aiida import orm
 from aiida.common import LinkType
+from aiida.tools import delete_nodes
 from ase.build import bulk
 from registry_entry import ROOT
 from test_calibration import MEASURED, ordered, write_reference
@@ -27,7 +28,6 @@ FIVE = list(MEASURED)[:5]
 @pytest.fixture
 def model(checkpoint, profile):
     """Its calibrations are taken away afterwards, or later tests would find them as the newest."""
-    from aiida.tools import delete_nodes
 
     def workflows():
         kind = {"process_type": "aiida.workflows:lupine.calibration"}
