@@ -2,7 +2,7 @@
 
 import numpy as np
 from aiida import orm
-from aiida.common import NotExistent
+from aiida.common import MultipleObjectsError, NotExistent
 
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.nodes import content_of
@@ -18,7 +18,7 @@ _STRUCTURE_KEY = "structure_uuid"
 def _named_structure(values: orm.Data, uuid: object) -> orm.StructureData:
     try:
         return orm.QueryBuilder().append(orm.StructureData, filters={"uuid": {"like": str(uuid)}}).one()[0]
-    except NotExistent:
+    except (NotExistent, MultipleObjectsError):
         raise InputError(f"node {values.uuid}: its `{_STRUCTURE_KEY}`, {uuid}, is no StructureData's UUID") from None
 
 
