@@ -9,17 +9,20 @@ from aiida import orm
 
 from aiida_lupine.calcfunctions.operators import correct_leave_one_out
 from aiida_lupine.calcfunctions.scores import score_arms
+from aiida_lupine.graph.walks import inputs_of, outputs_of
 from aiida_lupine.queries.graph import load_workflow
 from aiida_lupine.readers.targets import read_targets
 
-stored = load_workflow(sys.argv[1], ["benchmark"]).outputs
+workflow = load_workflow(sys.argv[1], ["benchmark"])
+stored = workflow.outputs
 known = read_targets(sys.argv[2])
 elements = stored.predictions["rows"]["raw-1x1x1"]
 if lacking := sorted(set(elements) - set(known)):
     sys.exit(f"no target for {', '.join(lacking)}")
 targets = {element: orm.Dict(known[element]) for element in elements}
 
-corrected = correct_leave_one_out(stored.predictions, targets)
+compounds, compound_targets = outputs_of(workflow).get("compounds"), inputs_of(workflow).get("compound_targets")
+corrected = correct_leave_one_out(stored.predictions, targets, compounds, compound_targets)
 scores = score_arms(stored.predictions, stored.ensemble, corrected={"operators": corrected}, targets=targets)
 
 print(scores.uuid)

@@ -2,16 +2,29 @@
 
 from typing import Any
 
+import numpy as np
 from aiida import orm
+from ase import Atoms
 
 from aiida_lupine.correction.arms import ENSEMBLE, RAW, SUPERCELL
+from aiida_lupine.correction.deployable import describe
 from aiida_lupine.correction.ensemble import mean_of_models
+from aiida_lupine.correction.scoring import arm_cost
 from aiida_lupine.elasticity.metals import cubic_cell, cubic_prediction
-from aiida_lupine.graph.nodes import as_node, as_record, as_records
+from aiida_lupine.graph.nodes import as_node, as_record, as_records, as_table
 from aiida_lupine.graph.revisions import calcfunction
 from aiida_lupine.graph.structures import to_node
 from aiida_lupine.readers.predictions import parse_predictions
-from aiida_lupine.records.benchmark import Ensemble, FailedCase, Member, Prediction, Predictions
+from aiida_lupine.records.benchmark import (
+    CompoundPredictions,
+    Cost,
+    CubicCell,
+    Ensemble,
+    FailedCase,
+    Member,
+    Prediction,
+    Predictions,
+)
 from aiida_lupine.records.cases import ElasticResult
 
 
@@ -19,6 +32,34 @@ from aiida_lupine.records.cases import ElasticResult
 def build_cubic_cells(lattices: orm.Dict) -> dict[str, orm.StructureData]:
     """Each element's conventional cell, at its tabulated volume."""
     return {element: to_node(cubic_cell(element, lattice), element) for element, lattice in lattices.items()}
+
+
+@calcfunction(revision=1)
+def build_compound_cells(cells: orm.Dict) -> dict[str, orm.StructureData]:
+    """Each reference compound's cell, by formula."""
+    return {
+        formula: to_node(
+            Atoms(cell.species, scaled_positions=cell.fractional, cell=cell.lattice_constant * np.eye(3)), formula
+        )
+        for formula, cell in as_table(CubicCell, cells).items()
+    }
+
+
+@calcfunction(revision=1)
+def collect_compounds(cells: orm.Dict, **namespaces: Any) -> orm.ArrayData:
+    """One table from the cases `compounds.<formula>` and `elements.<element>`, with the compounds' cost.
+
+    Those of the `cells` that have no case are left out.
+    """
+    compounds = as_records(ElasticResult, namespaces.get("compounds", {}))
+    return as_node(
+        CompoundPredictions.of(
+            describe(compounds | as_records(ElasticResult, namespaces["elements"])),
+            arm_cost([Cost.of(result) for result in compounds.values()]),
+            n_computed=len(compounds),
+            left_out=sorted(cells.get_dict().keys() - compounds.keys()),
+        )
+    )
 
 
 @calcfunction(revision=1)

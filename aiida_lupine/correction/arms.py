@@ -29,7 +29,7 @@ ARMS = {
     SCALAR_BULK: Arm("E", "raw + leave-one-out alpha * shift", RAW, True),
     SCALAR_BULK_SUPERCELL: Arm("", "arm E, fitted on the supercell", SUPERCELL, True),
     SHIFT_ONLY: Arm("", "raw + shift, with no fit", RAW, True),
-    DEPLOYABLE: Arm("", "raw, corrected from its own value alone", RAW, False),
+    DEPLOYABLE: Arm("", "raw, corrected as learnt from other crystals", RAW, False),
 }
 
 # As (costlier arm, cheaper arm). The preprint's file names a saving `cheap_vs_costly`, and an overhead `costly_vs_raw`.

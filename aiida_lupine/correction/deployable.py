@@ -1,139 +1,129 @@
-"""A correction that needs no reference value of the material that it corrects, with a leverage sigma.
+"""The benchmark's deployable arm: C11, C12 and C44 (GPa), corrected with no reference value of the crystal itself.
 
-Moduli are compared as asinh(modulus / 5 GPa): a logarithm for all but the softest, and defined at zero and below.
+A Gaussian process corrects each of the bulk modulus, (C11 - C12) / 2 and C44. Nothing is chosen among candidates, so
+the result is a continuous function of the predictions.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from ase.data import atomic_numbers, chemical_symbols
 
-from aiida_lupine.arrays import Floats, Ints
-from aiida_lupine.correction.leverage import LinearFit, error_scale, fit_error_scale, leverage_sigma, quadratic_form
-from aiida_lupine.correction.statistics import conformal_quantile
-from aiida_lupine.records.benchmark import DeployedCorrection
-from aiida_lupine.records.calibration import LinearCorrection
+from aiida_lupine.arrays import Floats
+from aiida_lupine.correction.intervals import compress, expand
+from aiida_lupine.correction.kernels import Inputs, Kernels
+from aiida_lupine.correction.process import Process, most_likely_variances
+from aiida_lupine.elasticity.tensor import cubic_constants
+from aiida_lupine.records.benchmark import DeployedCorrection, DescribedCrystals
+from aiida_lupine.records.cases import ElasticResult
 
-_SOFT = 5.0  # GPa
-_RIDGE = 1.0
-ONE_SIGMA = 0.6827
-
-
-def compress(moduli: Floats) -> Floats:
-    return np.arcsinh(moduli / _SOFT)
-
-
-def expand(values: Floats) -> Floats:
-    return _SOFT * np.sinh(values)
+_TO_MODES = np.array([[1 / 3, 2 / 3, 0], [1 / 2, -1 / 2, 0], [0, 0, 1]]).T
+_TO_CONSTANTS = np.linalg.inv(_TO_MODES)
+_PERIOD_ENDS = np.array([0, 2, 10, 18, 36, 54, 86, 118])
+_ONE_SIGMA = 0.6827
+_PRIOR_ELEMENTS = 5  # The elements' scale of sigma is drawn towards that of all crystals, as by this many elements.
+_LEAST_SIGMA = 0.01  # GPa
 
 
-def _robust_fit(features: Floats, weights: Floats, offsets: Floats) -> Floats:
-    """Huber regression with a ridge, so that a few wild tensors do not steer it. Features of weight 0 are left out."""
-    used = np.flatnonzero(weights)
-    coefficients = np.zeros((len(weights), offsets.shape[1]))
-    if len(used):
-        design, trust = features[:, used] * weights[used], np.ones_like(offsets.T)
-        for _ in range(6):
-            weighted = design.T * trust[:, None]
-            solved = np.linalg.solve(weighted @ design + _RIDGE * np.eye(len(used)), weighted @ offsets.T[..., None])[
-                ..., 0
-            ]
-            sizes = np.abs(offsets.T - solved @ design.T)
-            trust = 1 / np.maximum(1, sizes / (0.8 * sizes.mean(axis=1, keepdims=True) + 1e-12))
-        coefficients[used] = weights[used, None] * solved.T
-    return coefficients
+class CubicCrystal(NamedTuple):
+    """An imported prediction has neither descriptors nor features."""
+
+    species: Sequence[str]
+    predicted: Floats
+    """C11, C12 and C44."""
+    descriptors: Floats = np.empty(0)
+    features: Floats = np.empty(0)
 
 
-class Corrected(NamedTuple):
-    """Rows are materials, and columns the moduli (GPa)."""
-
-    value: Floats
-    sigma: Floats
-    low: Floats
-    high: Floats
-    """The ends of the 90% interval."""
-    leverage: Floats
+def _descriptors(result: ElasticResult) -> list[float]:
+    tensors = np.array([result.elastic_tensor, result.small_strain_tensor or result.elastic_tensor])
+    c44, c44_small_strain = (compress(cubic_constants(tensor))[2] for tensor in tensors)
+    nonlinearity = np.log((result.nonlinearity or 0) + 1e-3)
+    return [np.log(result.relaxed.volume_per_atom), 5 * (c44_small_strain - c44), nonlinearity]
 
 
-def fit_correction(
-    features: Floats,
-    predicted: Floats,
-    reference: Floats,
-    folds: Ints,
-    candidates: Mapping[str, Floats],
-    n_error_features: int = 0,
-) -> LinearCorrection:
-    """Choose among the candidates by cross-validation over `folds`, then fit the best to everything.
-
-    A candidate is a weight for each feature: 0 leaves it out, and a larger one shrinks it less. Leverage is that of
-    the last candidate, so that it sees every feature whichever operator wins.
-    """
-    offsets, richest = compress(reference) - compress(predicted), list(candidates.values())[-1]
-
-    def covariance(rows: np.ndarray) -> Floats:
-        design = features[rows] * richest
-        return LinearFit.of(design, np.zeros(len(design)), _RIDGE).covariance * np.outer(richest, richest)
-
-    held_out = {name: np.empty_like(offsets) for name in candidates}
-    leverage = np.empty(len(offsets))
-    for fold in np.unique(folds):
-        inside = folds == fold
-        leverage[inside] = quadratic_form(features[inside], covariance(~inside))
-        for name, weights in candidates.items():
-            held_out[name][inside] = features[inside] @ _robust_fit(features[~inside], weights, offsets[~inside])
-    errors = {
-        name: float(np.abs(expand(compress(predicted) + shifts) - reference).mean(axis=0).sum())
-        for name, shifts in held_out.items()
-    }
-    best = min(errors, key=errors.__getitem__)
-
-    residuals, by = offsets - held_out[best], features[:, 1 : 1 + n_error_features]
-    error_weights = np.array([fit_error_scale(by, column / np.sqrt(1 + leverage)) for column in residuals.T])
-    scores = np.abs(residuals) / _sigma(features, leverage, error_weights)
-    return LinearCorrection(
-        operator=best,
-        candidate_errors=errors,
-        coefficients=_robust_fit(features, candidates[best], offsets).tolist(),
-        covariance=covariance(np.ones(len(offsets), bool)).tolist(),
-        error_weights=error_weights.tolist(),
-        one_sigma=[conformal_quantile(column, ONE_SIGMA) for column in scores.T],
-        ninety_percent=[conformal_quantile(column, 0.9) for column in scores.T],
-        leverage_limit=conformal_quantile(leverage, 0.98),
+def describe(results: Mapping[str, ElasticResult]) -> DescribedCrystals:
+    """From the cases, by formula. Features count only if all have them."""
+    cases = list(results.values())
+    has_features = all(each.features for each in cases)
+    return DescribedCrystals(
+        names=list(results),
+        species=[[chemical_symbols[number] for number in each.relaxed.numbers] for each in cases],
+        constants=np.array([cubic_constants(np.array(each.elastic_tensor)) for each in cases]),
+        descriptors=np.array(list(map(_descriptors, cases))),
+        features=np.array([each.features if has_features else [] for each in cases]),
     )
 
 
-def apply_correction(correction: LinearCorrection, features: Floats, predicted: Floats) -> Corrected:
-    centre = compress(predicted) + features @ correction.coefficients
-    leverage = quadratic_form(features, np.array(correction.covariance))
-    sigma = _sigma(features, leverage, np.array(correction.error_weights))
-    narrow, wide = sigma * correction.one_sigma, sigma * correction.ninety_percent
-    return Corrected(
-        value=expand(centre),
-        sigma=(expand(centre + narrow) - expand(centre - narrow)) / 2,
-        low=expand(centre - wide),
-        high=expand(centre + wide),
-        leverage=leverage,
+def crystals_of(table: DescribedCrystals) -> dict[str, CubicCrystal]:
+    crystals = map(CubicCrystal, table.species, table.constants, table.descriptors, table.features)
+    return dict(zip(table.names, crystals, strict=True))
+
+
+def period_and_group(element: str) -> tuple[int, int]:
+    """Lanthanides and actinides count as group 3."""
+    number = atomic_numbers[element]
+    period = int(np.searchsorted(_PERIOD_ENDS, number))
+    from_left, from_right = number - _PERIOD_ENDS[period - 1], _PERIOD_ENDS[period] - number
+    return period, int(from_left if from_left <= 2 and from_right else max(3, 18 - from_right))
+
+
+def _is_element(crystals: Sequence[CubicCrystal]) -> np.ndarray:
+    return np.array([len(set(each.species)) == 1 for each in crystals])
+
+
+def _modes(crystals: Sequence[CubicCrystal]) -> Floats:
+    return compress(np.array([each.predicted for each in crystals]) @ _TO_MODES)
+
+
+def _features(crystal: CubicCrystal) -> Floats:
+    """The mean place in the periodic table stands in where the model shows none."""
+    return crystal.features if crystal.features.size else np.mean(list(map(period_and_group, crystal.species)), axis=0)
+
+
+def _inputs(crystals: Sequence[CubicCrystal]) -> Inputs:
+    return Inputs(
+        scalars=np.column_stack([_modes(crystals), [each.descriptors for each in crystals]]),
+        # The corrected element is in no training crystal, so all that its composition tells is that it is pure.
+        fractions=_is_element(crystals)[:, None].astype(float),
+        features=np.array(list(map(_features, crystals))),
     )
 
 
-def _sigma(features: Floats, leverage: Floats, error_weights: Floats) -> Floats:
-    """The fit's own error, which is the scatter at leverage 1, and the scatter that no fit removes."""
-    scatter = np.column_stack([error_scale(features[:, 1 : len(weights)], weights) for weights in error_weights])
-    return leverage_sigma(leverage[:, None], scatter, 1.0, floor=scatter)
+def _in_gpa(centres: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """The constants and their sigmas, from the compressed modes and their variances."""
+    sigmas = np.sqrt(variances)
+    widths = (expand(centres + sigmas) - expand(centres - sigmas)) / 2
+    return expand(centres) @ _TO_CONSTANTS, np.sqrt(np.square(widths) @ np.square(_TO_CONSTANTS))
 
 
-def correct_cubic(raw: Floats, pbe: Floats, held_out: Floats) -> DeployedCorrection:
-    """The benchmark's deployable arm: fit to other elements' C11, C12 and C44, then correct one element's."""
+def _sigma_scale(scores: Floats, is_element: np.ndarray) -> float:
+    """From the held-out errors in sigmas. A model may know the elements better than it knows compounds."""
+    own, pooled = np.quantile(scores[is_element], _ONE_SIGMA), np.quantile(scores, _ONE_SIGMA)
+    return float(np.average([own, pooled], weights=[is_element.sum(), _PRIOR_ELEMENTS]))
 
-    def features(constants: Floats) -> Floats:
-        return np.column_stack([np.ones(len(constants)), compress(constants) - compress(raw).mean(axis=0)])
 
-    candidates = {"none": np.zeros(4), "scale": np.array([10.0, 0, 0, 0]), "linear": np.array([10.0, 1, 1, 1])}
-    correction = fit_correction(features(raw), raw, pbe, np.arange(len(raw)), candidates)
-    found = apply_correction(correction, features(held_out[None]), held_out[None])
+def correct_cubic(training: Sequence[CubicCrystal], reference: Floats, crystal: CubicCrystal) -> DeployedCorrection:
+    """Correct `crystal`. `reference` has a row for each `training` crystal, of which at least two are elements."""
+    inputs, modes = _inputs(training), _modes(training)
+    matrices, singly = Kernels(inputs).to_anchors(inputs), list(np.arange(len(training))[:, None])
+    processes = [
+        Process(inputs, offsets, most_likely_variances(matrices, offsets))
+        for offsets in (compress(reference @ _TO_MODES) - modes).T
+    ]
+    noises = np.array([process.variances.noise for process in processes])
+
+    shifts, variances = np.transpose([process.held_out(singly) for process in processes], (1, 2, 0))
+    held_out, sigmas = _in_gpa(modes + shifts, variances + noises)
+    scale = _sigma_scale(np.abs(held_out - reference) / sigmas, _is_element(training))
+
+    given = _inputs([crystal])
+    shifts, variances = np.transpose([process.predict(given) for process in processes], (1, 2, 0))
+    constants, sigmas = _in_gpa(_modes([crystal]) + shifts, variances + noises)
     return DeployedCorrection(
-        operator=correction.operator,
-        constants=found.value[0].tolist(),
-        sigma=found.sigma[0].tolist(),
-        leverage=found.leverage[0],
+        operator="gaussian process",
+        constants=constants[0].tolist(),
+        sigma=np.hypot(scale * sigmas[0], _LEAST_SIGMA).tolist(),
+        leverage=(variances / noises).mean(),
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from aiida_lupine.arrays import Floats
 from aiida_lupine.correction import arms
-from aiida_lupine.correction.deployable import correct_cubic
+from aiida_lupine.correction.deployable import CubicCrystal, correct_cubic
 from aiida_lupine.elasticity.tensor import cubic_bulk_modulus
 from aiida_lupine.records.benchmark import ArmRows, Cost, OperatorFit, Prediction, Target
 
@@ -37,20 +37,32 @@ def bulk_alpha(raw: Floats, pbe: Floats, r2scan: Floats) -> float:
     return float(shift @ cubic_bulk_modulus(r2scan - raw) / (shift @ shift))
 
 
-def fit_without(held_out: str, predictions: ArmRows, targets: Mapping[str, Target]) -> OperatorFit:
-    """Fit every operator to the `targets`, for use on the element `held_out`."""
+def fit_without(
+    held_out: str,
+    predictions: ArmRows,
+    targets: Mapping[str, Target],
+    crystals: Mapping[str, CubicCrystal],
+    compound_targets: Mapping[str, list[float]],
+) -> OperatorFit:
+    """Fit every operator to the `targets`, for use on the element `held_out`.
+
+    The deployable one sees the elements as `crystals`, and also learns from the compounds there that have a target.
+    """
     elements = sorted(targets)
     raw = np.array([predictions.rows[arms.RAW][element].constants for element in elements])
     supercell = np.array([predictions.rows[arms.SUPERCELL][element].constants for element in elements])
     pbe = np.array([targets[element].pbe for element in elements])
     r2scan = np.array([targets[element].r2scan for element in elements])
+    compounds = sorted(crystals.keys() & compound_targets.keys())
+    training = [crystals[name] for name in (*elements, *compounds)]
+    reference = np.array([*pbe, *(compound_targets[formula] for formula in compounds)])
     return OperatorFit(
         held_out=held_out,
         fitted_on=elements,
         bias_vector=principal_bias(raw, pbe).tolist(),
         alpha=bulk_alpha(raw, pbe, r2scan),
         alpha_supercell=bulk_alpha(supercell, pbe, r2scan),
-        deployable=correct_cubic(raw, pbe, predictions.rows[arms.RAW][held_out].constants),
+        deployable=correct_cubic(training, reference, crystals[held_out]),
     )
 
 

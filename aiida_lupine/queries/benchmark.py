@@ -93,6 +93,8 @@ def benchmark_results(workflow: orm.WorkChainNode) -> records.BenchmarkFile:
         caveat_flags=[],
         caveats=[],
     )
+    if "compounds" in outputs:
+        result = result.of(result, compounds=as_record(records.CompoundsCost, outputs["compounds"]))
     found = caveats(result)
     return result.of(result, claims=claims(result), caveat_flags=sorted(found), caveats=list(found.values()))
 

@@ -6,12 +6,21 @@ import numpy as np
 from aiida import orm
 
 from aiida_lupine.correction import arms
+from aiida_lupine.correction.deployable import crystals_of
 from aiida_lupine.correction.operators import corrected_arms
 from aiida_lupine.elasticity.metals import cubic_prediction
 from aiida_lupine.graph.nodes import as_record, as_records
 from aiida_lupine.graph.walks import data_ancestors, inputs_of, outputs_of
 from aiida_lupine.queries.benchmark import row_sources
-from aiida_lupine.records.benchmark import ArmRows, BenchmarkFile, Ensemble, OperatorFit, Target
+from aiida_lupine.records.benchmark import (
+    ArmRows,
+    BenchmarkFile,
+    CompoundPredictions,
+    CompoundTargets,
+    Ensemble,
+    OperatorFit,
+    Target,
+)
 from aiida_lupine.records.cases import ElasticResult
 
 
@@ -41,11 +50,20 @@ def check_complete(workflow: orm.WorkChainNode, result: BenchmarkFile) -> Iterat
 
 
 def check_no_leak(workflow: orm.WorkChainNode, result: BenchmarkFile) -> Iterator[str]:
-    """No fit descends from the target of the element that it corrects, nor from a copy of it."""
+    """No fit descends from the target of the element that it corrects, nor from a copy of it.
+
+    Nor does it descend from the reference value of a compound in whose computed cell that element is.
+    """
+    outputs = outputs_of(workflow)
+    compounds = crystals_of(as_record(CompoundPredictions, outputs["compounds"])) if "compounds" in outputs else {}
     for element, fit in sorted(inputs_of(workflow.outputs.corrected.creator)["fits"].items()):
         for node in data_ancestors([fit]):
             if isinstance(node, orm.Dict) and node.get("element") == element and "pbe" in node:
                 yield f"the fit for {element} ({fit.uuid}) descends from its own target ({node.uuid})"
+            if isinstance(node, orm.Dict) and "pbe_by_compound" in node:
+                seen = as_record(CompoundTargets, node).pbe_by_compound.keys() & compounds.keys()
+                if own := sorted(formula for formula in seen if element in compounds[formula].species):
+                    yield f"the fit for {element} ({fit.uuid}) descends from the target of {own[0]} ({node.uuid})"
 
 
 def check_marked(workflow: orm.WorkChainNode, result: BenchmarkFile) -> Iterator[str]:

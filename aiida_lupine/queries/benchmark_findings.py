@@ -97,6 +97,13 @@ def caveats(result: BenchmarkFile) -> dict[str, str]:
         "These tensors break Born's stability conditions: {}.",
     )
     found["leave_one_out"] = f"Each element's operators were fitted on the other {len(scored) - 1} elements only."
+    if compounds := result.compounds:
+        found["reference_compounds"] = (
+            "The deployable operator also learnt from the reference compounds that do not contain the element. "
+            f"Computing {compounds.n_computed} compounds took {compounds.runtime_seconds:.1f} s, which no arm is charged."
+        )
+        if compounds.left_out:
+            found["reference_compounds"] += f" The model could not compute the other {len(compounds.left_out)}."
     found["cache_warm_cost"] = "Costs are counted with the model already loaded."
     if jobs := result.jobs.n_jobs:
         found["cache_warm_cost"] += (

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 
 from aiida_lupine.arrays import Floats
-from aiida_lupine.records.base import Interval, Record, Vector
+from aiida_lupine.records.base import Array, Interval, Record, Vector
 from aiida_lupine.records.cases import JobSummary
 from aiida_lupine.records.models import ModelIdentity
 from aiida_lupine.records.provenance import Provenance, ResultFile
@@ -22,6 +22,25 @@ class Target(Record):
     r2scan: Vector
     lattice: Lattice
     source: str
+
+
+class CubicCell(Record):
+    lattice_constant: float
+    """A"""
+    species: list[str]
+    fractional: list[Vector]
+
+
+class ReferenceCompound(CubicCell):
+    material_id: str
+    pbe: Vector
+    """C11, C12 and C44."""
+
+
+class CompoundTargets(Record):
+    """The reference values of compounds that one element's fit may see."""
+
+    pbe_by_compound: dict[str, Vector]
 
 
 class Cost(Record):
@@ -165,6 +184,31 @@ class ArmCost(Record):
     core_hours: NonNegativeFloat
 
 
+class CompoundsCost(ArmCost):
+    """What the deployable arm's training took. It is paid once for a model, and is in no arm's cost."""
+
+    n_computed: int
+    left_out: list[str]
+    """The compounds that the model could not compute."""
+
+
+class DescribedCrystals(Record):
+    """How the single model sees cubic crystals. Each array has a row for each of `names`."""
+
+    names: list[str]
+    """Formulas."""
+    species: list[list[str]]
+    constants: Array
+    descriptors: Array
+    """Of the volume, and of how far from linear the stress is."""
+    features: Array
+    """The network's, with no columns if it shows none."""
+
+
+class CompoundPredictions(CompoundsCost, DescribedCrystals):
+    """The compounds, and the elements that are to be compared with them."""
+
+
 class JobTimes(Record):
     n_jobs: int
     startup_seconds: float
@@ -274,6 +318,8 @@ class BenchmarkFile(ResultFile):
     failed_cases: list[FailedCase]
     failed_models: dict[str, str] = {}
     """Why each model that gave nothing is not in the ensemble."""
+    compounds: CompoundsCost | None = None
+    """Absent where the deployable arm learnt from the other elements alone."""
     per_element: list[BenchmarkRow]
     claims: dict[str, bool]
     caveat_flags: list[str]

@@ -73,6 +73,10 @@ class AnalysisSettings(Settings):
     equivalence_margin_gpa: PositiveFloat
 
 
+class CompoundSettings(Settings):
+    most_atoms: NonNegativeInt
+
+
 class RepeatSettings(Settings):
     elements: list[str]
     seeds: Annotated[list[NonNegativeInt], Field(min_length=2)]

@@ -41,6 +41,8 @@ class ElasticTask(_Task):
     """Also fit the tensor with this shear alone."""
     any_crystal: bool = False
     """Also give the IEEE tensor, the space group as given and the network's features, and look for a saddle point."""
+    features: bool = False
+    """Also give the network's features."""
     supercell: Annotated[int, Field(ge=1, le=8)] = 1
     symmetry: bool = True
     symprec: PositiveFloat = 1e-3

@@ -9,7 +9,9 @@ from aiida.engine import ExitCode, if_, while_
 
 from aiida_lupine.calcfunctions import operators, scores
 from aiida_lupine.calcfunctions.predictions import (
+    build_compound_cells,
     build_cubic_cells,
+    collect_compounds,
     collect_predictions,
     ensemble_mean,
     import_predictions,
@@ -17,16 +19,18 @@ from aiida_lupine.calcfunctions.predictions import (
 from aiida_lupine.correction.arms import RAW
 from aiida_lupine.correction.operators import LEAST_ELEMENTS
 from aiida_lupine.errors import InputError
+from aiida_lupine.graph.cases import FAILURE_LABEL, Case, find_results
 from aiida_lupine.graph.model_data import ModelData
-from aiida_lupine.graph.nodes import as_node, as_record
+from aiida_lupine.graph.nodes import as_node, as_record, as_table_node
 from aiida_lupine.graph.walks import creating_jobs
 from aiida_lupine.potentials.names import LOGGER, OFFLINE_MODELS, fallback_notice, is_auto, resolve_models
 from aiida_lupine.readers import text
+from aiida_lupine.readers.compounds import read_compounds
 from aiida_lupine.readers.predictions import parse_predictions
 from aiida_lupine.readers.targets import read_targets
-from aiida_lupine.records.benchmark import FailedCase, Predictions
+from aiida_lupine.records.benchmark import CompoundTargets, CubicCell, FailedCase, Predictions
 from aiida_lupine.records.models import ModelSpec
-from aiida_lupine.records.settings import AnalysisSettings, RepeatSettings
+from aiida_lupine.records.settings import AnalysisSettings, CompoundSettings, RepeatSettings
 from aiida_lupine.records.tasks import ElasticTask
 from aiida_lupine.workchains.protocols import checked, load_protocol, settings_validator
 from aiida_lupine.workchains.stages import CaseWorkChain
@@ -50,7 +54,31 @@ def _validate_inputs(inputs: Mapping[str, Any], _: Any) -> str | None:
         return "give either `models` or `predictions_file`"
     if set(models) != {f"model_{n}" for n in range(len(models))}:
         return "`models` must be named model_0, model_1 and so on"
+    if "compound_cells" in inputs and set(inputs.get("compound_targets", {})) != set(inputs["targets"]):
+        return "`compound_cells` needs `compound_targets` for the same elements as `targets`"
     return _too_few(inputs["targets"])
+
+
+def _add_compounds(builder: Any, elements: Iterable[str], settings: CompoundSettings) -> None:
+    """The cells and the reference values are kept apart, so that no prediction descends from a reference value."""
+    compounds = {
+        formula: each for formula, each in read_compounds().items() if len(each.species) <= settings.most_atoms
+    }
+    if not compounds:
+        return
+    builder.compound_cells = as_table_node({formula: CubicCell.of(each) for formula, each in compounds.items()})
+    for element in elements:
+        pbe = {formula: each.pbe for formula, each in compounds.items() if element not in each.species}
+        builder.compound_targets[element] = as_node(
+            CompoundTargets(pbe_by_compound=pbe), f"compounds without {element}"
+        )
+
+
+def _worth_trying(cases: Mapping[str, Case]) -> dict[str, Case]:
+    """Without those that have only ever failed: a model that lacks an element would start a job for them every time."""
+    failed = find_results((case.key for case in cases.values()), FAILURE_LABEL).keys()
+    hopeless = failed - find_results(failed).keys()
+    return {label: case for label, case in cases.items() if case.key not in hopeless}
 
 
 class BenchmarkWorkChain(CaseWorkChain):
@@ -69,6 +97,13 @@ class BenchmarkWorkChain(CaseWorkChain):
         spec.input("predictions_file", valid_type=orm.SinglefileData, required=False, help="In place of `models`.")
         spec.input("lattices", valid_type=orm.Dict, help="`fcc` or `bcc`, by element.")
         spec.input_namespace("targets", valid_type=orm.Dict, help="One node per element, so that a fit can omit one.")
+        spec.input("compound_cells", valid_type=orm.Dict, required=False, help="The deployable arm learns from these.")
+        spec.input_namespace(
+            "compound_targets",
+            valid_type=orm.Dict,
+            required=False,
+            help="For each element, the reference values of the compounds that do not contain it.",
+        )
         spec.input(
             "task", valid_type=orm.Dict, validator=settings_validator(ElasticTask), help="Strains and tolerances."
         )
@@ -89,6 +124,7 @@ class BenchmarkWorkChain(CaseWorkChain):
         for name in ("predictions", "ensemble", "corrected", "scores", "intervals", "equivalence", "ledger", "classes"):
             spec.output(name, valid_type=orm.Dict)
         spec.output("repeatability", valid_type=orm.Dict, required=False)
+        spec.output("compounds", valid_type=orm.ArrayData, required=False)
 
     @classmethod
     def get_builder_from_protocol(
@@ -125,6 +161,7 @@ class BenchmarkWorkChain(CaseWorkChain):
             builder = cls.execution_builder(f"benchmark of {specs[0].name}", code, **execution)
             builder.models = _numbered(map(ModelData.get, specs))
             cls.check_models(builder, *builder.models.values())
+            _add_compounds(builder, chosen, checked(CompoundSettings, settings["compounds"]))
             if is_auto(models) and specs != (offline := resolve_models(OFFLINE_MODELS)):
                 builder.fallback_models = _numbered(map(ModelData.get, offline))
         else:
@@ -172,10 +209,15 @@ class BenchmarkWorkChain(CaseWorkChain):
                 element: cells[element] for element in as_record(RepeatSettings, self.inputs.repeatability).elements
             }
             requests[group] = self.cases(repeated, task.of(task, seed=seed), models["model_0"])
+        if "compound_cells" in self.inputs:
+            # A task node of their own keeps them out of arm A's batches, and so out of its cost.
+            compounds = build_compound_cells(self.inputs.compound_cells)
+            requests["compounds"] = _worth_trying(self.cases(compounds, task, models["model_0"]))
         return self.request("elastic constants", requests)
 
     def collect_cases(self) -> ExitCode | None:
         gathered, models = self.gather(), self.models
+        compounds = gathered.pop("compounds", None)
         useless = {group: min(gathered[group].reasons.values()) for group in models if not gathered[group].results}
         if useless and self.inputs.get("fallback_models") and not self.ctx.get("fell_back"):
             notice = fallback_notice(min(useless.values()))
@@ -208,6 +250,11 @@ class BenchmarkWorkChain(CaseWorkChain):
             failed, dropped, models=_numbered(map(models.get, members)), **groups
         )
         self.ctx.ensemble = ensemble_mean(self.ctx.predictions)
+        if compounds is not None:
+            self.ctx.compounds = collect_compounds(
+                self.inputs.compound_cells, compounds=compounds.results, elements=groups["model_0"]
+            )
+            self.out("compounds", self.ctx.compounds)
         results = [node for cases in groups.values() for node in cases.values()]
         job_of = creating_jobs(results)
         creators = {job.pk: job for job in (job_of[node.pk] for node in results)}
@@ -223,7 +270,9 @@ class BenchmarkWorkChain(CaseWorkChain):
         predictions, analysis = self.ctx.predictions, self.inputs.analysis
         predicted = as_record(Predictions, predictions)
         targets = {element: self.inputs.targets[element] for element in predicted.rows[RAW]}
-        corrected = operators.correct_leave_one_out(predictions, targets)
+        corrected = operators.correct_leave_one_out(
+            predictions, targets, self.ctx.get("compounds"), self.inputs.get("compound_targets")
+        )
         scored = scores.score_arms(predictions, self.ctx.ensemble, corrected={"operators": corrected}, targets=targets)
         self.out_many(
             {

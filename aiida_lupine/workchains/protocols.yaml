@@ -8,10 +8,13 @@ benchmark:
       normal_strains: [0.005, 0.01]
       shear_strains: [0.03, 0.06]
       small_shear: 0.01
+      features: true
       relax_ions: false
     analysis:
       bootstrap_seed: 0
       equivalence_margin_gpa: 1.0
+    compounds:
+      most_atoms: 4           # of those that the deployable arm learns from; 0 for none
     repeatability:
       elements: [Ca, Cu, Fe, Cr]
       seeds: [1, 2, 3]

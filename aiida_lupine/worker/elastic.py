@@ -37,7 +37,7 @@ def elastic(given: Frame, task: ElasticTask, potential: Potential) -> Routine[El
         for amount, stress in zip(amounts, stresses, strict=True)
     ]
     values = fit_elastic(plan, samples, at_rest.stress / GPa, at_rest.energy, start, task)
-    if task.any_crystal and at_rest.features is not None:
+    if (task.any_crystal or task.features) and at_rest.features is not None:
         values = ElasticValues.of(values, features=[float(f"{each:.5g}") for each in at_rest.features])
     return (yield from with_saddle(values, frame, at_rest.forces, task))
 
