@@ -98,6 +98,16 @@ def _in_gpa(centres: Floats, variances: Floats) -> tuple[Floats, Floats]:
     return expand(centres) @ _TO_CONSTANTS, np.sqrt(np.square(widths) @ np.square(_TO_CONSTANTS))
 
 
+def _strength(shifts: Floats, offsets: Floats, weights: Floats) -> float:
+    """The share of the correction that holds for elements, from the `shifts` that each got while it was held out.
+
+    What compounds teach need not carry over. Before the data, any share from 0 to 1 is as likely as another.
+    """
+    prior_mean, prior_weight = 1 / 2, 12
+    agreement, size = np.sum(weights * shifts * offsets), np.sum(weights * shifts**2)
+    return float(np.clip((agreement + prior_weight * prior_mean) / (size + prior_weight), 0, 1))
+
+
 def _sigma_scale(scores: Floats, is_element: np.ndarray) -> float:
     """From the held-out errors in sigmas. A model may know the elements better than it knows compounds."""
     own, pooled = np.quantile(scores[is_element], _ONE_SIGMA), np.quantile(scores, _ONE_SIGMA)
@@ -108,19 +118,19 @@ def correct_cubic(training: Sequence[CubicCrystal], reference: Floats, crystal: 
     """Correct `crystal`. `reference` has a row for each `training` crystal, of which at least two are elements."""
     inputs, modes = _inputs(training), _modes(training)
     matrices, singly = Kernels(inputs).to_anchors(inputs), list(np.arange(len(training))[:, None])
-    processes = [
-        Process(inputs, offsets, most_likely_variances(matrices, offsets))
-        for offsets in (compress(reference @ _TO_MODES) - modes).T
-    ]
+    offsets, is_element = compress(reference @ _TO_MODES) - modes, _is_element(training)
+    processes = [Process(inputs, targets, most_likely_variances(matrices, targets)) for targets in offsets.T]
     noises = np.array([process.variances.noise for process in processes])
 
     shifts, variances = np.transpose([process.held_out(singly) for process in processes], (1, 2, 0))
-    held_out, sigmas = _in_gpa(modes + shifts, variances + noises)
-    scale = _sigma_scale(np.abs(held_out - reference) / sigmas, _is_element(training))
+    weights = np.transpose([process.trust for process in processes]) / (variances + noises)
+    strength = _strength(shifts[is_element], offsets[is_element], weights[is_element])
+    held_out, sigmas = _in_gpa(modes + strength * shifts, variances + noises)
+    scale = _sigma_scale(np.abs(held_out - reference) / sigmas, is_element)
 
     given = _inputs([crystal])
     shifts, variances = np.transpose([process.predict(given) for process in processes], (1, 2, 0))
-    constants, sigmas = _in_gpa(_modes([crystal]) + shifts, variances + noises)
+    constants, sigmas = _in_gpa(_modes([crystal]) + strength * shifts, variances + noises)
     return DeployedCorrection(
         operator="gaussian process",
         constants=constants[0].tolist(),

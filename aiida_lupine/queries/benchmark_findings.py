@@ -100,7 +100,7 @@ def caveats(result: BenchmarkFile) -> dict[str, str]:
     if compounds := result.compounds:
         found["reference_compounds"] = (
             "The deployable operator also learnt from the reference compounds that do not contain the element. "
-            f"Computing {compounds.n_computed} compounds took {compounds.runtime_seconds:.1f} s, which no arm is charged."
+            f"The {compounds.n_computed} compounds took {compounds.runtime_seconds:.1f} s, which is in no arm's cost."
         )
         if compounds.left_out:
             found["reference_compounds"] += f" The model could not compute the other {len(compounds.left_out)}."
