@@ -157,8 +157,9 @@ def test_stored_cases_are_reused(computed, benchmark, count_jobs, checkpoint, em
 
 def test_one_job_per_case_gives_the_same_numbers(predictions, count_jobs, emt):
     packed, before = json.loads(predictions.read_text()), count_jobs()
+    overrides = {"task": {"max_steps": 499}, "compounds": {"most_atoms": 0}}
     builder = BenchmarkWorkChain.get_builder_from_protocol(
-        models=emt, elements=THREE, cases_per_job=1, overrides={"task": {"max_steps": 499}}
+        models=emt, elements=THREE, cases_per_job=1, overrides=overrides
     )
     result = workflow_results(launch.run(builder))
     assert count_jobs() == before + 6
@@ -181,7 +182,7 @@ def test_a_failed_case_is_named_and_fails_the_audit(computed, benchmark, cli, ch
     assert {case["element"] for case in result["failed_cases"]} == {"Cs"}
     assert {summary["n_cases"] for summary in result["arms"].values()} == {3}
     assert "covers 3 of 4 elements" in (out / "report.html").read_text()
-    assert "no parameters for Cs" in case_query(element="Cs", failed=True).first(flat=True)["reason"]
+    assert "no parameters for Cs" in case_query(element="Cs", model=checkpoint, failed=True).first(flat=True)["reason"]
     assert "Cs is missing from every arm" in cli("audit", out / FILE, status=1).stdout
 
 
