@@ -14,6 +14,7 @@ from aiida_lupine.elasticity.tensor import cubic_constants
 from aiida_lupine.queries.workflows import audit_workflow, workflow_record
 from aiida_lupine.readers.compounds import read_compounds
 from aiida_lupine.readers.targets import read_targets
+from aiida_lupine.records.benchmark import BenchmarkFile
 from aiida_lupine.workchains.benchmark import BenchmarkWorkChain
 
 ELEMENTS = list(read_targets())
@@ -83,10 +84,6 @@ def result(new_builder):
     return workflow_record(node)
 
 
-def deployed(result):
-    return {row.element: row.constants.tolist() for row in result.per_element if row.arm == arms.DEPLOYABLE}
-
-
 def test_compounds_that_the_model_lacks_are_left_out(result):
     known = {"Al", "Ni", "Cu", "Pd", "Ag", "Pt", "Au"}
     lacking = sorted(formula for formula, each in read_compounds().items() if not known.issuperset(each.species))
@@ -96,8 +93,9 @@ def test_compounds_that_the_model_lacks_are_left_out(result):
     assert not any(audit_workflow(result.provenance.workflow_uuid).faults.values())
 
 
-def test_compounds_change_the_deployable_arm_alone(result, new_builder):
-    without = workflow_record(launch.run(new_builder(overrides={"compounds": {"most_atoms": 0}})))
+def test_compounds_change_the_deployable_arm_alone(result, cli, emt, tmp_path):
+    cli("benchmark", "--models", emt, "--elements", "Ag,Cu,Ni", "--no-compounds", "--out", tmp_path)
+    without = BenchmarkFile.from_dict(json.loads((tmp_path / "mlip_elastic_benchmark_results.json").read_text()))
     assert without.compounds is None
     assert [arm for arm in result.arms if result.arms[arm] != without.arms[arm]] == [arms.DEPLOYABLE]
 
