@@ -157,7 +157,7 @@ def test_stored_cases_are_reused(computed, benchmark, count_jobs, checkpoint, em
 
 def test_one_job_per_case_gives_the_same_numbers(predictions, count_jobs, emt):
     packed, before = json.loads(predictions.read_text()), count_jobs()
-    overrides = {"task": {"max_steps": 499}, "compounds": {"most_atoms": 0}}
+    overrides = {"task": {"max_steps": 499}}
     builder = BenchmarkWorkChain.get_builder_from_protocol(
         models=emt, elements=THREE, cases_per_job=1, overrides=overrides
     )

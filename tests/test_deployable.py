@@ -73,7 +73,7 @@ def test_the_compounds_are_all_that_the_rule_admits(shared):
 @pytest.fixture(scope="module")
 def new_builder(profile, emt):
     return lambda **arguments: BenchmarkWorkChain.get_builder_from_protocol(
-        models=emt, elements="Ag,Cu,Ni", **arguments
+        models=emt, elements="Ag,Cu,Ni", overrides={"compounds": {"most_atoms": 4}}, **arguments
     )
 
 
@@ -94,7 +94,7 @@ def test_compounds_that_the_model_lacks_are_left_out(result):
 
 
 def test_compounds_change_the_deployable_arm_alone(result, cli, emt, tmp_path):
-    cli("benchmark", "--models", emt, "--elements", "Ag,Cu,Ni", "--no-compounds", "--out", tmp_path)
+    cli("benchmark", "--models", emt, "--elements", "Ag,Cu,Ni", "--out", tmp_path)
     without = BenchmarkFile.from_dict(json.loads((tmp_path / "mlip_elastic_benchmark_results.json").read_text()))
     assert without.compounds is None
     assert [arm for arm in result.arms if result.arms[arm] != without.arms[arm]] == [arms.DEPLOYABLE]

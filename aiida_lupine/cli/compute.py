@@ -57,19 +57,19 @@ def setup(
 @click.option("--targets", type=FILE, help="Your own reference constants, as JSON or CSV.")
 @click.option("--predictions", type=FILE, help="Analyse the predictions in this result file, and compute nothing.")
 @click.option("--repeatability", is_flag=True, help="Also repeat four elements with three seeds.")
-@click.option("--no-compounds", is_flag=True, help="Let the deployable arm learn from the other elements alone.")
+@click.option("--compounds", is_flag=True, help="Let the deployable arm learn from 102 reference compounds too.")
 @click.option("--backend", type=click.Choice(["lupine", "matcalc"]), help="`matcalc` is the slow reference.")
 @execution_options
 def benchmark(
-    out: Path, backend: str | None, no_compounds: bool, submit: bool, execution: dict[str, Any], **arguments: Any
+    out: Path, backend: str | None, compounds: bool, submit: bool, execution: dict[str, Any], **arguments: Any
 ) -> None:
     """Run the five-arm cost and accuracy benchmark on cubic metals."""
     from aiida_lupine.cli.display import show_benchmark
     from aiida_lupine.workchains.benchmark import BenchmarkWorkChain
 
     overrides: dict[str, Any] = {"task": {"backend": backend}} if backend else {}
-    if no_compounds:
-        overrides["compounds"] = {"most_atoms": 0}
+    if compounds:
+        overrides["compounds"] = {"most_atoms": 4}
     builder = BenchmarkWorkChain.get_builder_from_protocol(overrides=overrides, **arguments, **execution)
     result = run_workflow(builder, submit, out)
     show_benchmark(result)

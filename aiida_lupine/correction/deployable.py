@@ -12,8 +12,8 @@ from ase.data import atomic_numbers, chemical_symbols
 
 from aiida_lupine.arrays import Floats
 from aiida_lupine.correction.intervals import compress, expand
-from aiida_lupine.correction.kernels import Inputs, Kernels
-from aiida_lupine.correction.process import Process, most_likely_variances
+from aiida_lupine.correction.kernels import Inputs
+from aiida_lupine.correction.process import Anchors, Process, most_likely_variances
 from aiida_lupine.elasticity.tensor import cubic_constants
 from aiida_lupine.records.benchmark import DeployedCorrection, DescribedCrystals
 from aiida_lupine.records.cases import ElasticResult
@@ -117,9 +117,9 @@ def _sigma_scale(scores: Floats, is_element: np.ndarray) -> float:
 def correct_cubic(training: Sequence[CubicCrystal], reference: Floats, crystal: CubicCrystal) -> DeployedCorrection:
     """Correct `crystal`. `reference` has a row for each `training` crystal, of which at least two are elements."""
     inputs, modes = _inputs(training), _modes(training)
-    matrices, singly = Kernels(inputs).to_anchors(inputs), list(np.arange(len(training))[:, None])
+    anchors, singly = Anchors(inputs), list(np.arange(len(training))[:, None])
     offsets, is_element = compress(reference @ _TO_MODES) - modes, _is_element(training)
-    processes = [Process(inputs, targets, most_likely_variances(matrices, targets)) for targets in offsets.T]
+    processes = [Process(inputs, anchors, each, most_likely_variances(anchors.matrices, each)) for each in offsets.T]
     noises = np.array([process.variances.noise for process in processes])
 
     shifts, variances = np.transpose([process.held_out(singly) for process in processes], (1, 2, 0))

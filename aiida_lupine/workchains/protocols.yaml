@@ -14,7 +14,7 @@ benchmark:
       bootstrap_seed: 0
       equivalence_margin_gpa: 1.0
     compounds:
-      most_atoms: 4           # of those that the deployable arm learns from; 0 for none
+      most_atoms: 0           # of those that the deployable arm learns from; 4 for all
     repeatability:
       elements: [Ca, Cu, Fe, Cr]
       seeds: [1, 2, 3]

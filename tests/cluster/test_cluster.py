@@ -111,7 +111,6 @@ def test_a_benchmark_with_one_job_per_element(code, cli, shared, tensornet, tmp_
         model,
         "--elements",
         "Cu,Mo,W",
-        "--no-compounds",
         "--cases-per-job",
         1,
         "--code",
