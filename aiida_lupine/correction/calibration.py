@@ -50,7 +50,7 @@ def moduli_of(crystals: Sequence[BulkAndShear]) -> Floats:
     return np.array([[crystal.k_vrh, crystal.g_vrh] for crystal in crystals])
 
 
-def _fractions(compositions: Sequence[Composition]) -> Floats:
+def fractions_of(compositions: Sequence[Composition]) -> Floats:
     fractions = np.zeros((len(compositions), len(chemical_symbols)))
     for row, composition in zip(fractions, compositions, strict=True):
         row[[atomic_numbers[element] for element in composition]] = list(composition.values())
@@ -79,7 +79,7 @@ def training_set(crystals: Sequence[PredictedCrystal], reference: Floats) -> Tra
 
 def _problem(training: TrainingSet) -> tuple[Inputs, Floats]:
     """What the processes are given, and the offsets of K and of G that they learn."""
-    inputs = Inputs(training.scalars, _fractions(training.compositions), training.features)
+    inputs = Inputs(training.scalars, fractions_of(training.compositions), training.features)
     return inputs, (compress(training.reference) - compress(training.raw)).T
 
 
@@ -135,7 +135,7 @@ def _apply(calibration: Calibration, crystals: Sequence[PredictedCrystal]) -> tu
     width = calibration.features.shape[1]
     compositions = [each.composition for each in crystals]
     features = np.array([(each.features or [])[:width] for each in crystals])
-    given = Inputs(np.array([each.scalars for each in crystals]), _fractions(compositions), features)
+    given = Inputs(np.array([each.scalars for each in crystals]), fractions_of(compositions), features)
     inputs, offsets = _problem(calibration)
     found = []
     for fit, targets, trust in zip(calibration.fits, offsets, calibration.trust.T, strict=True):

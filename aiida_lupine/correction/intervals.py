@@ -68,7 +68,7 @@ def _scales(raw: Floats, moduli: Floats, sigmas: Floats, error_weights: Floats) 
     return _propagated(moduli, sigmas) * np.column_stack([error_scale(features, each) ** 2 for each in error_weights])
 
 
-def _factor(scores: Floats) -> float:
+def interval_factor(scores: Floats) -> float:
     """Below `_LEAST_IN_CLASS` scores, Student's t may ask for more than the largest."""
     quantile = conformal_quantile(scores, 0.9)
     if len(scores) >= _LEAST_IN_CLASS:
@@ -85,7 +85,7 @@ def fit_scales(
     # A regression on the roots follows the mean error, which a few wild values move less than the RMS error.
     weights = np.array([fit_error_scale(features, each) for each in np.sqrt(errors / _propagated(held_out, sigmas)).T])
     scores, classes = errors / _scales(raw, held_out, sigmas, weights), np.array(chemistries)
-    pooled = [_factor(column) for column in scores.T]
+    pooled = [interval_factor(column) for column in scores.T]
     by_chemistry = {}
     for name in sorted(set(chemistries)):
         own = scores[classes == name]

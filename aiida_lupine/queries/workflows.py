@@ -10,7 +10,7 @@ from aiida.common import LinkType
 from aiida_lupine.engine.links import cheap_commits
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.walks import data_ancestors
-from aiida_lupine.queries import audit, benchmark_audit, calibration, crystals, screen_audit
+from aiida_lupine.queries import audit, benchmark_audit, calibration, comparison, crystals, screen_audit
 from aiida_lupine.queries.benchmark import benchmark_results
 from aiida_lupine.queries.graph import load, load_workflow, workflow_kind
 from aiida_lupine.queries.ladder import ladder_results
@@ -31,6 +31,7 @@ _KINDS = {
     "benchmark": _Kind(benchmark_results, benchmark_audit.CHECKS),
     "elastic": _Kind(crystals.elastic_campaign_results, crystals.CHECKS),
     "calibration": _Kind(calibration.calibration_results, calibration.CHECKS),
+    "comparison": _Kind(comparison.comparison_results, comparison.CHECKS),
     "screen": _Kind(screen_results, screen_audit.CHECKS),
     "refine": _Kind(screen_results, screen_audit.CHECKS),
     "ladder": _Kind(ladder_results, screen_audit.LADDER_CHECKS),

@@ -10,6 +10,7 @@ from aiida_lupine.errors import InputError
 from aiida_lupine.records.base import Json, Record
 from aiida_lupine.records.benchmark import BenchmarkFile, PublishedBenchmark
 from aiida_lupine.records.calibration import CalibrationFile
+from aiida_lupine.records.comparison import ComparisonFile
 from aiida_lupine.records.crystals import ElasticFile
 from aiida_lupine.records.provenance import ResultFile
 from aiida_lupine.records.screen import LadderFile, ScreenFile
@@ -29,6 +30,7 @@ KINDS: dict[str, Kind] = {
         Kind("benchmark", BenchmarkFile, "mlip_elastic_benchmark_results.json"),
         Kind("elastic", ElasticFile, "elastic_results.json"),
         Kind("calibration", CalibrationFile, "calibration.json"),
+        Kind("comparison", ComparisonFile, "comparison.json"),
         Kind("screen", ScreenFile, "alloy_screen_results.json"),
         Kind("ladder", LadderFile, "alloy_ladder_results.json"),
     )

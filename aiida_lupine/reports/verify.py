@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
+from aiida_lupine.correction.comparison import conclude
 from aiida_lupine.correction.scoring import arm_cost, cost_ratios
 from aiida_lupine.correction.soundness import file_faults, interval_faults
 from aiida_lupine.correction.validation import accuracies, by_chemistry
@@ -17,6 +18,7 @@ from aiida_lupine.readers.targets import read_targets
 from aiida_lupine.records.base import Record
 from aiida_lupine.records.benchmark import BenchmarkFile, PublishedBenchmark
 from aiida_lupine.records.calibration import INTERVALS, CalibrationFile
+from aiida_lupine.records.comparison import ComparisonFile
 from aiida_lupine.records.crystals import ElasticFile
 from aiida_lupine.records.files import load_file
 from aiida_lupine.records.screen import CandidatesFile, ScreenFile
@@ -114,6 +116,27 @@ def _calibration(result: CalibrationFile) -> Iterator[Claim]:
         for quantity in INTERVALS:
             if getattr(expected, quantity):
                 yield from _agree(f"{quantity} of {name}", getattr(stated, quantity), getattr(expected, quantity))
+
+
+def _throughout(place: str, stated: Any, implied: Any) -> Iterator[Claim]:
+    """A claim for each number in a JSON-like value, and for all else that it is the same."""
+    if isinstance(implied, dict) and isinstance(stated, dict):
+        for key, value in implied.items():
+            yield from _throughout(f"{place}.{key}".lstrip("."), stated.get(key), value)
+    elif isinstance(implied, list) and isinstance(stated, list):
+        yield Claim(f"the length of {place}", len(stated), len(implied))
+        for index, pair in enumerate(zip(stated, implied, strict=False)):
+            yield from _throughout(f"{place}[{index}]", *pair)
+    elif isinstance(implied, int | float) and isinstance(stated, int | float):
+        yield Claim(place, stated, implied, tolerance=1e-3)
+    else:
+        yield Claim(f"that {place} is {implied!r}", stated == implied, True)
+
+
+@_claims.register
+def _comparison(result: ComparisonFile) -> Iterator[Claim]:
+    implied = conclude(result.models, result.references, result.structures, result.basis)
+    return _throughout("", result.to_dict(), implied.to_dict())
 
 
 @_claims.register

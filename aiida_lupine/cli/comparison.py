@@ -1,0 +1,71 @@
+"""The command that compares models."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from aiida_lupine.cli import common
+
+if TYPE_CHECKING:
+    from aiida_lupine.records.comparison import ComparisonFile
+
+
+def _show(result: "ComparisonFile") -> None:
+    from aiida_lupine.cli.display import show_table
+    from aiida_lupine.reports.comparison_tables import crystal_table, model_table
+
+    click.echo(f"Mean absolute errors on {result.n_scored} reference crystals, in GPa, with 95% intervals:\n")
+    show_table(model_table(result))
+    click.echo("\nYour crystals, in GPa, with 90% intervals:\n")
+    show_table(crystal_table(result))
+    if result.worth_dft:
+        click.echo("\nMost worth a DFT calculation:")
+    for each in result.worth_dft[:3]:
+        click.echo(f"- {each.source}: {each.reason}")
+    click.echo(f"\n{result.recommendation}")
+
+
+@common.command(computes=True)
+@click.argument("files", metavar="FILE...", nargs=-1, type=click.Path(readable=False, path_type=Path))
+@click.option("--group", "groups", multiple=True, help="Also the structures in this AiiDA group.")
+@click.option("--node", "nodes", multiple=True, metavar="ID", help="Also this StructureData.")
+@click.option("--models", required=True, metavar="A,B,...", help="Two or more names, weights files or folders.")
+@click.option("--reference", type=common.FILE, help="Your crystals with DFT moduli, as for `calibrate`.")
+@click.option(
+    "--alike",
+    type=common.POSITIVE,
+    help="Without those, judge by this many shipped crystals like yours.  [default: 80]",
+)
+@common.json_option
+@common.optional_out_option
+@common.execution_options
+def compare(
+    files: tuple[Path, ...],
+    groups: tuple[str, ...],
+    nodes: tuple[str, ...],
+    as_json: bool,
+    out: Path | None,
+    submit: bool,
+    execution: dict[str, Any],
+    **arguments: Any,
+) -> None:
+    """Find which model to trust for these crystals' moduli (GPa), and how far."""
+    from aiida_lupine.workchains.comparison import ComparisonWorkChain
+    from aiida_lupine.workchains.crystal_inputs import load_group, load_structure
+
+    structures = [*files, *map(load_group, groups), *map(load_structure, nodes)]
+    builder = ComparisonWorkChain.get_builder_from_protocol(structures=structures, **arguments, **execution)
+    result = common.run_workflow(builder, submit, out)
+    if as_json:
+        click.echo(result.model_dump_json(indent=1))
+    else:
+        _show(result)
+    for crystal in result.structures:
+        for name, each in crystal.models.items():
+            if each.reason:
+                click.echo(f"{crystal.source} failed with {name}: {each.reason}", err=True)
+    common.exit_on_failures(result)
+
+
+COMMANDS = (compare,)
