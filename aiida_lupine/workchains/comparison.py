@@ -158,11 +158,13 @@ class ComparisonWorkChain(CaseWorkChain):
         return self.request("elastic tensors", requests)
 
     def _calibration(self, label: str, run: ModelRun) -> orm.ArrayData | None:
-        """The model's own, unless the jobs turned out to have other weights."""
+        """The model's own, unless the jobs had other weights, or the reference crystals are more than it has."""
         node = self.inputs.get("calibrations", {}).get(label)
         if node is None or run.predictor is None:
             return None
-        return None if weights_mismatch(as_record(Calibration, node), run.predictor.model_sha256) else node
+        calibration = as_record(Calibration, node)
+        is_smaller = calibration.n_crystals < sum(case.stable for case in run.references.cases.values())
+        return None if is_smaller or weights_mismatch(calibration, run.predictor.model_sha256) else node
 
     def _refits(self, calibration: orm.ArrayData) -> dict[str, orm.ArrayData]:
         fits, whole = {FINAL: calibration}, as_record(Calibration, calibration)
