@@ -10,6 +10,7 @@ import pytest
 from aiida import orm
 from ase.build import bulk
 from ase.data import chemical_symbols
+from registry_entry import ROOT
 from test_calibration import ordered, write_reference
 
 from aiida_lupine.correction.comparison import conclude
@@ -138,6 +139,12 @@ def test_without_reference_values_shipped_crystals_judge(cli, emt, checkpoint, i
     assert (result["basis"], result["verdict"], len(result["references"])) == ("alike", "cannot tell", 3)
     assert all("Pt" in each["formula"] for each in result["references"])
     assert verify(result) == []
+
+
+def test_the_script(shell, profile, emt, checkpoint, inputs, tmp_path):
+    script = ROOT / "workchains" / "comparison.py"
+    shown = shell("verdi", "run", script, tmp_path, f"{emt},{checkpoint}", inputs[0] / "Pt.cif").stdout
+    assert json.loads((tmp_path / "comparison.json").read_text())["recommendation"] in shown
 
 
 def test_one_model_is_refused(refuses, emt, inputs):

@@ -85,7 +85,7 @@ class Ranking:
             return []
         errors = dict(zip(self.names, self._best.mean(axis=2), strict=True))
         pairs = {(first, second): errors[first] - errors[second] for first, second in combinations(self.names, 2)}
-        p_values = _holm(np.array([_p_value(np.bincount(places, each)) for each in pairs.values()]))
+        p_values = _holm(np.array([_p_value(np.bincount(places, each).astype(float)) for each in pairs.values()]))
         return [
             PairedTest(
                 first=first,

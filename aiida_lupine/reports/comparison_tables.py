@@ -51,7 +51,7 @@ def pair_table(result: ComparisonFile) -> list[Row]:
 
 def chemistry_table(result: ComparisonFile) -> list[Row]:
     return [
-        {"class": each.chemistry, "crystals": each.n_crystals, "model": model.name} | _errors(each.models[model.name])
+        {"class": each.chemistry, "crystals": each.n_crystals, "model": model.name, **_errors(each.models[model.name])}
         for each in result.by_chemistry
         for model in result.models
     ]
