@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
+from aiida_lupine.correction.comparison import conclude
 from aiida_lupine.correction.scoring import arm_cost, cost_ratios
 from aiida_lupine.correction.soundness import file_faults, interval_faults
-from aiida_lupine.correction.validation import accuracies
+from aiida_lupine.correction.validation import accuracies, by_chemistry, on_own
 from aiida_lupine.elasticity.moduli import moduli
 from aiida_lupine.readers.targets import read_targets
 from aiida_lupine.records.base import Record
 from aiida_lupine.records.benchmark import BenchmarkFile, PublishedBenchmark
-from aiida_lupine.records.calibration import CalibrationFile
+from aiida_lupine.records.calibration import INTERVALS, CalibrationFile
+from aiida_lupine.records.comparison import ComparisonFile
 from aiida_lupine.records.crystals import ElasticFile
 from aiida_lupine.records.files import load_file
 from aiida_lupine.records.screen import CandidatesFile, ScreenFile
@@ -43,7 +45,7 @@ def verify(content: Any) -> list[str]:
             for claim in _claims(record)
             if not math.isclose(claim.stated, claim.implied, rel_tol=1e-4, abs_tol=claim.tolerance)
         ] + list(_unsound(record))
-    except (KeyError, ValueError, ZeroDivisionError) as error:
+    except (AttributeError, KeyError, ValueError, ZeroDivisionError) as error:
         return [f"its parts do not fit together: {error!r}"]
 
 
@@ -107,8 +109,36 @@ def _calibration(result: CalibrationFile) -> Iterator[Claim]:
     rows, implied = validation.rows, accuracies(validation.rows)
     yield Claim("validation.n_scored", validation.n_scored, len(rows))
     yield Claim("n_reference", result.n_reference, len(rows) + validation.n_unstable + len(result.failed_crystals))
-    yield from _agree("K", validation.accuracy.k_vrh, implied.k_vrh)
-    yield from _agree("G", validation.accuracy.g_vrh, implied.g_vrh)
+    pairs = {"all crystals": (validation.accuracy, implied)}
+    if validation.by_chemistry:
+        pairs |= {name: (validation.by_chemistry[name], each) for name, each in by_chemistry(rows).items()}
+    if own := on_own(rows):
+        pairs["your own crystals"] = (validation.own or implied, own)
+    for name, (stated, expected) in pairs.items():
+        for quantity in INTERVALS:
+            if getattr(expected, quantity):
+                yield from _agree(f"{quantity} of {name}", getattr(stated, quantity), getattr(expected, quantity))
+
+
+def _throughout(place: str, stated: Any, implied: Any) -> Iterator[Claim]:
+    """A claim for each number in a JSON-like value, and for all else that it is the same."""
+    if isinstance(implied, dict) and isinstance(stated, dict):
+        for key, value in implied.items():
+            yield from _throughout(f"{place}.{key}".lstrip("."), stated.get(key), value)
+    elif isinstance(implied, list) and isinstance(stated, list):
+        yield Claim(f"the length of {place}", len(stated), len(implied))
+        for index, pair in enumerate(zip(stated, implied, strict=False)):
+            yield from _throughout(f"{place}[{index}]", *pair)
+    elif isinstance(implied, int | float) and isinstance(stated, int | float):
+        yield Claim(place, stated, implied, tolerance=1e-3)
+    else:
+        yield Claim(f"that {place} is {implied!r}", stated == implied, True)
+
+
+@_claims.register
+def _comparison(result: ComparisonFile) -> Iterator[Claim]:
+    implied = conclude(result.models, result.references, result.structures, result.basis)
+    return _throughout("", result.to_dict(), implied.to_dict())
 
 
 @_claims.register

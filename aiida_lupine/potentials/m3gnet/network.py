@@ -119,4 +119,4 @@ class FastM3GNet(FusedPotential):
         graph.basis.gradient += embedding_backward(by_bonds)
         add_pair_gradients(graph, triples)
         energies = scale * outputs.sum(axis=1, dtype=float) + arrays["references"][batch.types]
-        return batch.evaluations(energies, arrays["offset"])
+        return batch.evaluations(energies, atoms, arrays["offset"])
