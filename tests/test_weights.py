@@ -14,7 +14,7 @@ import torch
 from aiida import orm
 from ase.build import bulk
 
-from aiida_lupine.correction.calibration import model_mismatch
+from aiida_lupine.correction.validity import model_mismatch
 from aiida_lupine.errors import InputError, ModelUnavailableError
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.potentials import load_calculator, nequix_download
