@@ -66,6 +66,7 @@ LAYERS = [
     "launch engine profile",
     "worker readers",
     "potentials",
+    "stability",
     "alloys correction elasticity geometry",
     "records",
     "arrays errors",

@@ -41,7 +41,7 @@ def _elemental_prototypes() -> dict[str, Atoms]:
     return {**cubic, "hcp": bulk("X", "hcp", a=1, covera=1.6), "omega": omega}
 
 
-def _laves_prototype(name: str) -> Atoms:
+def laves_prototype(name: str) -> Atoms:
     """With H on the sites of A, and He on those of B."""
     group, ratio, large, small = _LAVES[name]
     cell = [5, 5, 5 * ratio, 90, 90, 90 if group == 227 else 120]
@@ -61,14 +61,15 @@ def elemental_name(element: str, structure: str) -> str:
     return f"{element}_{structure}"
 
 
+def elemental_cells(elements: Sequence[str], structures: Sequence[str]) -> dict[str, Atoms]:
+    prototypes = _elemental_prototypes()
+    return {elemental_name(e, name): substitute(prototypes[name], [e]) for name in structures for e in elements}
+
+
 def competing_phases(elements: Sequence[str]) -> dict[str, Atoms]:
     """Each element as bcc, fcc, hcp and omega, and three Laves phases per ordered pair, named like `HfMo2_C15`."""
-    phases = {
-        elemental_name(e, name): substitute(cell, [e])
-        for name, cell in _elemental_prototypes().items()
-        for e in elements
-    }
+    phases = elemental_cells(elements, list(_elemental_prototypes()))
     for name in _LAVES:
-        prototype = _laves_prototype(name)
+        prototype = laves_prototype(name)
         phases |= {f"{a}{b}2_{name}": substitute(prototype, [a, b]) for a, b in permutations(elements, 2)}
     return phases

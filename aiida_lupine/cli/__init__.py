@@ -5,7 +5,7 @@ import gc
 import click
 
 from aiida_lupine import __version__
-from aiida_lupine.cli import alloys, compute, crystals, stored
+from aiida_lupine.cli import alloys, compute, crystals, phases, stored
 from aiida_lupine.cli.parsing import Group
 
 
@@ -17,5 +17,5 @@ def main(profile: str | None) -> None:
     gc.set_threshold(100_000)  # Most objects here come from imports and stay, so frequent collections only cost time.
 
 
-for _command in (*compute.COMMANDS, *crystals.COMMANDS, *alloys.COMMANDS, *stored.COMMANDS):
+for _command in (*compute.COMMANDS, *crystals.COMMANDS, *phases.COMMANDS, *alloys.COMMANDS, *stored.COMMANDS):
     main.add_command(_command)

@@ -14,6 +14,7 @@ from aiida_lupine.queries import audit, benchmark_audit, calibration, crystals, 
 from aiida_lupine.queries.benchmark import benchmark_results
 from aiida_lupine.queries.graph import load, load_workflow, workflow_kind
 from aiida_lupine.queries.ladder import ladder_results
+from aiida_lupine.queries.phases import phases_results
 from aiida_lupine.queries.screen import screen_results
 from aiida_lupine.records.base import Json
 from aiida_lupine.records.benchmark import BenchmarkFile
@@ -31,6 +32,7 @@ _KINDS = {
     "benchmark": _Kind(benchmark_results, benchmark_audit.CHECKS),
     "elastic": _Kind(crystals.elastic_campaign_results, crystals.CHECKS),
     "calibration": _Kind(calibration.calibration_results, calibration.CHECKS),
+    "phases": _Kind(phases_results, {}),
     "screen": _Kind(screen_results, screen_audit.CHECKS),
     "refine": _Kind(screen_results, screen_audit.CHECKS),
     "ladder": _Kind(ladder_results, screen_audit.LADDER_CHECKS),

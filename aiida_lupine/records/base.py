@@ -51,6 +51,8 @@ class Record(BaseModel):
 
     migrations: ClassVar[tuple[Migration, ...]] = ()
     """The first turns the stored content of version 1 into that of version 2, and so on."""
+    dump_mode: ClassVar[str] = "python"
+    """`json` gives arrays as lists."""
 
     @model_serializer(mode="wrap")
     def _without_absent_fields(self, serialize: SerializerFunctionWrapHandler) -> Json:
@@ -82,7 +84,9 @@ class Record(BaseModel):
 
     def to_dict(self) -> Json:
         """Plain values, and arrays. Content with no version is of version 1."""
-        return self.model_dump() | ({VERSION_KEY: len(self.migrations) + 1} if self.migrations else {})
+        return self.model_dump(mode=self.dump_mode) | (
+            {VERSION_KEY: len(self.migrations) + 1} if self.migrations else {}
+        )
 
     def items(self) -> ItemsView[str, Any]:
         """What `orm.Dict(record)` stores."""

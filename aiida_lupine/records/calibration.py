@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from aiida_lupine.records.base import Array, Composition, Interval, Json, Record
+from aiida_lupine.records.base import Array, Composition, Interval, Record
 from aiida_lupine.records.models import ModelIdentity
 from aiida_lupine.records.provenance import ResultFile
 from aiida_lupine.records.tasks import ElasticTask
@@ -252,7 +252,3 @@ class CalibrationFile(ResultFile):
     failed_crystals: list[FailedCrystal]
     validation: Validation
     calibration: Annotated[AnyCalibration, Field(discriminator="format")]
-
-    def to_dict(self) -> Json:
-        """With lists for arrays, as in the file."""
-        return self.model_dump(mode="json")

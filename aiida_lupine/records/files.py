@@ -13,6 +13,7 @@ from aiida_lupine.records.calibration import CalibrationFile
 from aiida_lupine.records.crystals import ElasticFile
 from aiida_lupine.records.provenance import ResultFile
 from aiida_lupine.records.screen import LadderFile, ScreenFile
+from aiida_lupine.records.stability import PhasesFile
 
 SCHEMA_FOLDER = Path(__file__).parents[1] / "data" / "schemas"
 
@@ -30,6 +31,7 @@ KINDS: dict[str, Kind] = {
         Kind("elastic", ElasticFile, "elastic_results.json"),
         Kind("calibration", CalibrationFile, "calibration.json"),
         Kind("screen", ScreenFile, "alloy_screen_results.json"),
+        Kind("phases", PhasesFile, "phases.json"),
         Kind("ladder", LadderFile, "alloy_ladder_results.json"),
     )
 }

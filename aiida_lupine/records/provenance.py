@@ -12,4 +12,6 @@ class Provenance(Record):
 
 
 class ResultFile(Record):
+    dump_mode = "json"
+
     provenance: Provenance

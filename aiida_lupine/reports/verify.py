@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
+from aiida_lupine.alloys.compositions import fractions_of
 from aiida_lupine.correction.scoring import arm_cost, cost_ratios
 from aiida_lupine.correction.soundness import file_faults, interval_faults
 from aiida_lupine.correction.validation import accuracies, by_chemistry
@@ -20,6 +21,7 @@ from aiida_lupine.records.calibration import INTERVALS, CalibrationFile
 from aiida_lupine.records.crystals import ElasticFile
 from aiida_lupine.records.files import load_file
 from aiida_lupine.records.screen import CandidatesFile, ScreenFile
+from aiida_lupine.records.stability import PhasesFile
 
 
 class Claim(NamedTuple):
@@ -130,3 +132,16 @@ def _alloys(result: CandidatesFile) -> Iterator[Claim]:
         squares = [(row.drive - row.relaxed_drive) ** 2 for row in result.checks.rows]
         yield Claim("checks.rmse", result.checks.rmse, math.sqrt(statistics.fmean(squares)))
         yield Claim("n_survivors", result.n_survivors, sum(row.survives for row in result.candidates))
+
+
+@_claims.register
+def _phases(result: PhasesFile) -> Iterator[Claim]:
+    from aiida_lupine.stability.verdict import Judge
+
+    judged = [each for each in result.alloys if not each.unjudged]
+    x = fractions_of([each.composition for each in judged], result.thermodynamics.elements)
+    again = Judge(result.thermodynamics).verdicts(x, result.temperature) if judged else []
+    for stated, implied in zip(judged, again, strict=True):
+        for name in ("single_phase", "single_phase_from", "melting_estimate", "drive_dft", "sigma_dft", "density"):
+            values = (-1 if (value := getattr(each, name)) is None else value for each in (stated, implied))
+            yield Claim(f"{name} of {stated.formula}", *values)

@@ -1,0 +1,41 @@
+"""The command that judges alloys."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from aiida_lupine.cli import common
+
+dft_values_option = click.option(
+    "--dft-values", multiple=True, type=common.FILE, help="A table of your own DFT energies, which come first."
+)
+
+
+@common.command(computes=True)
+@click.argument("compositions", metavar="COMPOSITION...", nargs=-1, required=True)
+@common.crystals_model_option
+@click.option("--temperature", type=float, default=0.0, metavar="K", help="For `drive_dft`.  [default: 0]")
+@dft_values_option
+@common.json_option
+@common.optional_out_option
+@common.execution_options
+def phases(as_json: bool, out: Path | None, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
+    """Whether, and from what temperature, each alloy is a single solid solution.
+
+    Type them as MoNbTaW, Mo0.62Ta0.38, "(MoNb)80W20" or "Ta-10W wt%".
+    """
+    from aiida_lupine.cli import display
+    from aiida_lupine.reports.verdicts import verdict_cells
+    from aiida_lupine.workchains.phases import PhasesWorkChain
+
+    result = common.run_workflow(PhasesWorkChain.get_builder_from_protocol(**arguments, **execution), submit, out)
+    if as_json:
+        display.show_json(result.alloys)
+    else:
+        click.echo(f"From DFT, with {result.model.name} where that is silent. Temperatures in K:\n")
+        display.show_table([{"alloy": each.formula, **verdict_cells(each)} for each in result.alloys])
+    common.exit_on_failures(result)
+
+
+COMMANDS = (phases,)

@@ -1,0 +1,82 @@
+"""A system's free energies for some of its elements, as they are or at either end of their uncertainty."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.records.stability import SOLUTIONS, Thermodynamics
+from aiida_lupine.stability.elements import HOTTEST, TRANSITIONS, Knots, gaps_at, melting_points, misfit_energies
+from aiida_lupine.stability.tangent import PHASES, STEP, Landscape
+
+_TEMPERATURES = np.arange(0, HOTTEST + 1, STEP)
+
+
+def _solid_knots(system: Thermodynamics, lattice: int, pair: list[int]) -> Knots:
+    """Heat closes the gap of an allotrope only among like atoms: an alloy with a stable partner never had that gap.
+
+    So an atom's gain goes with the square of its fraction, and the difference from a straight line is a pair term.
+    """
+    onsets = [
+        next(
+            (t.temperature for t in TRANSITIONS.get(system.elements[i], ()) if t.lattice == SOLUTIONS[lattice]), np.inf
+        )
+        for i in pair
+    ]
+    temperatures = sorted({0.0, HOTTEST, *onsets} - {np.inf})
+    gains = system.gaps[lattice, pair] * np.minimum(np.divide.outer(temperatures, onsets), 1)
+    return temperatures, (4 * system.mixing[lattice, *pair] + np.abs(gains[:, 0] - gains[:, 1])).tolist()
+
+
+def interaction_knots(system: Thermodynamics, pair: list[int]) -> list[Knots]:
+    """Four times the pair's equiatomic excess free energy: for each of `SOLUTIONS`, and then for the liquid.
+
+    The liquid's is that of the lowest solid at melting, without the strain of unequal sizes.
+    """
+    names, solids = [system.elements[i] for i in pair], [_solid_knots(system, each, pair) for each in range(3)]
+    melting = melting_points(names).mean(keepdims=True)
+    excess = np.array([np.interp(melting[0], *each) for each in solids])
+    lowest = np.argmin(excess / 4 + gaps_at(names, system.gaps[:, pair], melting)[0, :3].mean(axis=1))
+    return [*solids, ([0, HOTTEST], [excess[lowest] - 4 * misfit_energies(names)[0, 1]] * 2)]
+
+
+class Landscapes:
+    def __init__(self, system: Thermodynamics) -> None:
+        self.system, size = system, len(system.elements)
+        self._gaps = gaps_at(system.elements, system.gaps, _TEMPERATURES)
+        self._interactions = np.zeros((len(_TEMPERATURES), PHASES, size, size))
+        for i, j in combinations(range(size), 2):
+            table = np.transpose([np.interp(_TEMPERATURES, *each) for each in interaction_knots(system, [i, j])])
+            self._interactions[:, :, i, j] = self._interactions[:, :, j, i] = table
+
+    def at(self, step: int) -> tuple[Floats, Floats]:
+        """The gaps and the interactions at one step of temperature."""
+        return self._gaps[step], self._interactions[step]
+
+    def compounds_among(self, present: Ints) -> Ints:
+        return np.flatnonzero(self.system.compound_fractions[:, present].sum(axis=1) > 1 - 1e-9)
+
+    def of(self, present: Ints, sigmas_against: float = 0.0) -> Landscape:
+        """Of the `present` elements. `sigmas_against` raises the solids and lowers the compounds by so many sigmas."""
+        system, compounds = self.system, self.compounds_among(present)
+        pairs, with_liquid = (..., present[:, None], present), ((0, 1), (0, 0), (0, 0))
+        # The solutions' errors are independent of the compounds', and the pairs' partly of one another.
+        share, n_pairs = sigmas_against / np.sqrt(2), max(1, len(present) * (len(present) - 1) // 2)
+        sigmas = np.hypot(system.mixing_sigmas, system.missing_sigmas * (sigmas_against > 0))[pairs] / n_pairs**0.25
+        parts = (
+            self._gaps[..., present],
+            self._interactions[pairs] + np.pad(4 * share * sigmas, with_liquid),
+            np.pad(system.asymmetry[pairs], with_liquid),
+            system.compound_fractions[np.ix_(compounds, present)],
+            (system.compound_energies - share * system.compound_sigmas)[compounds],
+        )
+        return Landscape(*(np.ascontiguousarray(part, float) for part in parts))
+
+
+def by_elements(x: Floats) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """For each set of elements among the compositions: the rows, those elements, and their fractions."""
+    patterns, members = np.unique(x > 0, axis=0, return_inverse=True)
+    for index, pattern in enumerate(patterns):
+        rows, present = np.flatnonzero(members == index), np.flatnonzero(pattern)
+        yield rows, present, np.ascontiguousarray(x[np.ix_(rows, present)], float)

@@ -1,0 +1,65 @@
+"""The lowest mixture of phases at a composition."""
+
+import numpy as np
+from numba import njit
+
+from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.stability.tangent import PHASES, Landscape, descend
+
+_SAME_PHASE = 0.04  # Points of one solution that lie closer than this, in atomic fraction, are one phase.
+
+
+@njit(cache=True, nogil=True)
+def lowest_mixtures(fractions: Floats, energies: Floats, compositions: Floats) -> tuple[Ints, Floats]:
+    """For each composition, the phases of its lowest mixture and their shares. The first phases are the elements.
+
+    This is the simplex method. A library's solver spends a hundred times as long on each of these tiny problems.
+    """
+    count, size = compositions.shape
+    chosen, shares = np.empty((count, size), np.int64), compositions.copy()
+    for row in range(count):
+        basis, amounts, inverse = np.arange(size), shares[row], np.eye(size)
+        for _ in range(50 * size):
+            heights = energies - fractions @ (energies[basis] @ inverse)
+            entering = heights.argmin()
+            if heights[entering] > -1e-7:
+                break
+            column = inverse @ fractions[entering]
+            leaving = np.where(column > 1e-9, amounts / np.maximum(column, 1e-9), np.inf).argmin()
+            amount, pivot = amounts[leaving] / column[leaving], inverse[leaving] / column[leaving]
+            amounts -= amount * column
+            inverse -= np.outer(column, pivot)
+            amounts[leaving], inverse[leaving], basis[leaving] = amount, pivot, entering
+        chosen[row] = basis
+    return chosen, shares
+
+
+def equilibrium(land: Landscape, step: int, x: Floats) -> list[tuple[int, Floats, float]]:
+    """Each phase, its composition and its share. A phase is a solution's index, or `PHASES` plus a compound's.
+
+    The lowest point of each solution below the mixture's plane joins the candidates, until there is none.
+    """
+    size, room = len(x), np.empty((5, len(x)))
+    phases = [*land.gaps[step].argmin(axis=0), *(PHASES + np.arange(len(land.compound_energies)))]
+    fractions = [*np.eye(size), *land.compound_fractions]
+    energies = [*land.gaps[step].min(axis=0), *land.compound_energies]
+    for _ in range(40):
+        points, heights = np.array(fractions), np.array(energies)
+        (basis,), (shares,) = lowest_mixtures(points, heights, x[None])
+        plane = np.linalg.solve(points[basis], heights[basis])
+        for phase, corner in np.ndindex(PHASES, size):
+            if (height := descend(land, step, phase, plane, corner, -1e30, room)) < -0.01:
+                phases.append(phase)
+                fractions.append(room[0].copy())
+                energies.append(height + room[0] @ plane)
+        if len(energies) == len(heights):
+            break
+    merged: list[tuple[int, Floats, float]] = []
+    for index, share in zip(basis, shares, strict=True):
+        for place, (phase, point, total) in enumerate(merged):
+            if phase == phases[index] and np.abs(point - points[index]).max() < _SAME_PHASE:
+                merged[place] = phase, (total * point + share * points[index]) / (total + share), total + share
+                break
+        else:
+            merged += [(int(phases[index]), points[index], float(share))] if share > 1e-9 else []
+    return merged
