@@ -68,7 +68,7 @@ def _ternary(judge: Judge, elements: tuple[str, ...], axes: Axes, result: Phases
     melting = judge.mean_melting(fractions_of([dict.fromkeys(elements, 1 / 3)], judge.system.elements))[0]
     temperature = result.temperature or round(0.6 * melting, -2)
     colours = np.array([*_COLOURS, "#eeeeee"])[_lattices_at(ranges, temperature)]
-    axes.scatter(*(shares @ _TRIANGLE).T, c=colours, marker="h", s=22, linewidths=0)
+    axes.scatter(shares @ _TRIANGLE[:, 0], shares @ _TRIANGLE[:, 1], c=colours, marker="h", s=22, linewidths=0)
     axes.plot(*(_own(result, elements) @ _TRIANGLE).T, "x", color="black")
     for element, corner, offset in zip(elements, _TRIANGLE, ((-16, -4), (16, -4), (16, -4)), strict=True):
         axes.annotate(element, corner, offset, textcoords="offset points", ha="center")

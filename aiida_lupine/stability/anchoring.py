@@ -119,7 +119,7 @@ def anchored(elements: Sequence[str], reference: DftReference, model: ModelEnerg
         each.name: _TABLE_COMPOUND for each in reference.compounds
     }
     compounds = [each for each in by_composition([*model.compounds, *reference.compounds]) if each.formation < 0]
-    for i, j in combinations(np.argsort(elements), 2):
+    for i, j in combinations(np.argsort(elements).tolist(), 2):
         pair = [elements[i], elements[j]]
         name = pair_name(*pair)
         for index, lattice in enumerate(SOLUTIONS):
@@ -133,7 +133,7 @@ def anchored(elements: Sequence[str], reference: DftReference, model: ModelEnerg
             missing[[i, j], [j, i]] = np.hypot(_MISSING_COMPOUNDS, _PER_ENERGY * deepest)
             from_model += [name] * (name not in unknown)
     # An element whose ground state is none of the three lattices competes like a compound.
-    pure = [Compound(formula={elements[index]: 1}, formation=0) for index in np.flatnonzero(gaps.min(axis=0) > 0)]
+    pure = [Compound(formula={elements[index]: 1}, formation=0) for index in np.flatnonzero(gaps.min(axis=0) > 0).tolist()]
     compounds += pure
     return Thermodynamics(
         elements=list(elements),

@@ -23,6 +23,7 @@ from aiida_lupine.stability.tangent import MOST_RANGES, PHASES, STEP, single_pha
 NINETY_PERCENT = 1.645  # sigmas
 _JUST_BELOW = 50.0  # K
 _GRAMS_PER_CM3 = 1.66054  # in u/A^3
+_ENTROPY_ERROR = 0.2  # The share of a temperature that ideal mixing misses for the Ising model on these lattices.
 _MAGNETIC_BONDS = 0.25
 _UNTOLD_SIGMA = 30.0  # meV/atom: about the whole entropy of mixing at 500 K
 
@@ -127,9 +128,10 @@ class Judge:
             interval = None
             if onset is not None:
                 ends = (onset, earliest[row] if earliest[row] >= 0 else onset, latest[row] if not is_open else solidus)
-                interval = [min(ends), max(ends)]
+                below, above = np.hypot([onset - min(ends), max(ends) - onset], _ENTROPY_ERROR * onset)
+                interval = [round(max(onset - below, 0), -1), round(onset + above, -1)]
             lattice = int(spans[0][0]) if spans else self.lowest_lattices(x[row, None], solidus)[0]
-            below = solidus if onset is None else max(onset - _JUST_BELOW, 0)
+            cooler = solidus if onset is None else max(onset - _JUST_BELOW, 0)
             found.append(
                 Verdict(
                     single_phase=None if cannot_tell else bool(spans),
@@ -138,7 +140,7 @@ class Judge:
                     single_phase_interval90=interval,
                     single_phase_ranges=[span[1:] for span in spans],
                     lattice=SOLUTIONS[lattice],
-                    decomposes_to=self.phases_at(x[row], below) if in_full else None,
+                    decomposes_to=self.phases_at(x[row], cooler) if in_full else None,
                     melting_estimate=solidus if spans or in_full else None,
                     drive_dft=drives.drive[row],
                     sigma_dft=drives.sigma[row],
