@@ -3,6 +3,7 @@
 import csv
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from aiida_lupine.stability.verdict import Judge
 from aiida_lupine.workchains.phases import PhasesWorkChain
 
 table, model = sys.argv[1:]
-with open(table, encoding="utf-8") as file:
+with Path(table).open(encoding="utf-8") as file:
     rows = list(csv.DictReader(file))
 load_profile(create=True)
 
@@ -34,7 +35,8 @@ for row, alloy in zip(rows, judged([row["composition"] for row in rows]).alloys,
     if not right[-1]:
         print(f"{alloy.formula}: {alloy.single_phase}, from {alloy.single_phase_from} K; assessed {assessed} K")
 print(
-    f"{sum(right)} of {len(rows)} verdicts right; median error {np.median(errors):.0f} K; {sum(covered)} of {len(covered)} covered"
+    f"{sum(right)} of {len(rows)} verdicts right; median error {np.median(errors):.0f} K; "
+    f"{sum(covered)} of {len(covered)} covered"
 )
 
 judge, random = Judge(judged(["HfMoNbTaTiVWZr"]).thermodynamics), np.random.default_rng(0)

@@ -133,7 +133,9 @@ def anchored(elements: Sequence[str], reference: DftReference, model: ModelEnerg
             missing[[i, j], [j, i]] = np.hypot(_MISSING_COMPOUNDS, _PER_ENERGY * deepest)
             from_model += [name] * (name not in unknown)
     # An element whose ground state is none of the three lattices competes like a compound.
-    pure = [Compound(formula={elements[index]: 1}, formation=0) for index in np.flatnonzero(gaps.min(axis=0) > 0).tolist()]
+    pure = [
+        Compound(formula={elements[index]: 1}, formation=0) for index in np.flatnonzero(gaps.min(axis=0) > 0).tolist()
+    ]
     compounds += pure
     return Thermodynamics(
         elements=list(elements),
