@@ -42,6 +42,6 @@ print(
 judge, random = Judge(judged(["HfMoNbTaTiVWZr"]).thermodynamics), np.random.default_rng(0)
 x = random.dirichlet(np.ones(5), 100_000)
 x = random.permuted(np.pad(x, ((0, 0), (0, 3))), axis=1)
-start = time.process_time()
+start = time.perf_counter()
 judge.verdicts(x, 1300, in_full=False)
-print(f"100,000 verdicts on five of eight elements: {time.process_time() - start:.0f} s of CPU")
+print(f"100,000 verdicts on five of eight elements: {time.perf_counter() - start:.0f} s")

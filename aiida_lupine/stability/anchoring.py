@@ -29,6 +29,7 @@ _MAGNETIC_PAIR = 70.0  # The table's cells are magnetically ordered, and hot all
 # A model's errors where the table is silent. benchmarks/left_out.py tests them.
 _MODEL_GAP, _MODEL_MIXING, _MODEL_COMPOUND, _MISSING_COMPOUNDS, _PER_ENERGY = 40.0, 40.0, 40.0, 30.0, 0.1
 _PRIOR_PAIRS = 3
+_OFF_LATTICE = 15.0  # So that a cell which has turned into another lattice does not take that one's place.
 
 
 def model_energies(
@@ -51,7 +52,7 @@ def model_energies(
             continue
         line = shares * energies[lattice][first] + (1 - shares) * energies[lattice][second]
         stayed = cells.converged & ~left_lattice(cells.distortion, cells.displacement)
-        values = 1e3 * np.where(stayed, cells.relaxed_energy, cells.energy) / cells.n_atoms - line
+        values = 1e3 * cells.relaxed_energy / cells.n_atoms - line + _OFF_LATTICE * ~stayed
         # A cell that left its lattice says nothing of the shape.
         mixing[lattice][pair_name(first, second)] = (
             values if stayed.all() else 4 * values[1] * shares * (1 - shares)

@@ -1,6 +1,8 @@
 """What a system's free energies say of any compositions. Rows of `x` are atomic fractions of its elements."""
 
 import bisect
+import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,7 @@ from aiida_lupine.stability.mixtures import equilibrium, lowest_mixtures
 from aiida_lupine.stability.tangent import MOST_RANGES, PHASES, STEP, single_phase_ranges
 
 NINETY_PERCENT = 1.645  # sigmas
+_MANY = 1_000  # compositions
 _JUST_BELOW = 50.0  # K
 _GRAMS_PER_CM3 = 1.66054  # in u/A^3
 _ENTROPY_ERROR = 0.2  # The share of a temperature that ideal mixing misses for the Ising model on these lattices.
@@ -54,9 +57,13 @@ class Judge:
     def ranges(self, x: Floats, sigmas_against: float = 0.0, only_onset: bool = False) -> Floats:
         """As `tangent.single_phase_ranges`, with all errors so many sigmas against the solid solutions."""
         found, melting = np.empty((len(x), MOST_RANGES, 3)), self.mean_melting(x)
-        for rows, present, fractions in by_elements(x):
+
+        def fill(rows: Ints, present: Ints, fractions: Floats) -> None:
             land = self.landscapes.of(present, sigmas_against)
             found[rows] = single_phase_ranges(land, fractions, melting[rows], only_onset)
+
+        with ThreadPoolExecutor(os.cpu_count() if len(x) > _MANY else 1) as pool:
+            list(pool.map(lambda group: fill(*group), by_elements(x)))
         return found
 
     def _solutions(self, x: Floats, step: int) -> Floats:

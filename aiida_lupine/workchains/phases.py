@@ -22,7 +22,7 @@ from aiida_lupine.stability.elements import check_known
 from aiida_lupine.workchains.stages import CaseWorkChain, Gathered, Requests, all_reasons
 
 MOST_COMPOSITIONS = 5_000
-_FMAX, _MOST_STEPS = 0.02, 150  # eV/A
+_FMAX, _MOST_STEPS = 0.02, 500  # eV/A
 
 
 def define_reference(spec: Any, required: bool = True) -> None:
