@@ -14,6 +14,7 @@ NAMES = (
     "crystals",
     "correction",
     "learning",
+    "ordering",
     "command",
     "database",
 )

@@ -1,17 +1,17 @@
 """The temperature at which a solid solution orders or separates, by canonical Monte Carlo."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-from ase import Atoms
 from ase.data import chemical_symbols
 
 from aiida_lupine.alloys.expansion import Clusters
-from aiida_lupine.alloys.lattices import REFERENCE_EDGE, lattice_cell, pair_counts, shell_pairs
+from aiida_lupine.alloys.interactions import interactions_of, site_grid
+from aiida_lupine.alloys.lattices import pair_counts, shell_pairs
+from aiida_lupine.alloys.metropolis import run_sweeps
 from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.records.cases import ShortRangeOrder, Transition
 
@@ -44,42 +44,26 @@ class _Walk:
     """One configuration, carried from temperature to temperature."""
 
     def __init__(self, clusters: Clusters, parameters: Floats, numbers: Ints, repeats: int, seed: int) -> None:
-        from icet import ClusterExpansion
-        from mchammer.calculators import ClusterExpansionCalculator
-
-        cell = lattice_cell(clusters.lattice, repeats)
-        self.atoms = Atoms(numbers, cell.positions, cell=cell.cell, pbc=True)
-        self.calculator = ClusterExpansionCalculator(self.atoms, ClusterExpansion(clusters.space, 1e-3 * parameters))
-        self.species, self.repeats, self.random = clusters.numbers, repeats, np.random.default_rng(seed)
+        self.terms = interactions_of(clusters, parameters, repeats)
+        self.decoration = (numbers == clusters.numbers[:, None]).argmax(axis=0)
+        self.species = np.arange(len(clusters.numbers))
+        self.repeats, self.random = repeats, np.random.default_rng(seed)
         self.bonds = shell_pairs(clusters.lattice, repeats)[0]
-        self.sites = tuple(np.rint(2 * cell.positions / REFERENCE_EDGE).astype(int).T)
-        self.fractions = (numbers == self.species[:, None]).mean(axis=1)
+        self.sites = tuple(site_grid(clusters.lattice, repeats).T)
+        self.fractions = (self.decoration == self.species[:, None]).mean(axis=1)
 
     def sample(self, temperature: float, sweeps: int) -> Sample:
         """The first quarter of the sweeps is not measured."""
-        from mchammer.ensembles import CanonicalEnsemble
+        from scipy.fft import fftn
 
-        size = len(self.atoms)
-        seed, never = int(self.random.integers(2**31)), 2 * sweeps * size
-        ensemble = CanonicalEnsemble(
-            self.atoms,
-            self.calculator,
-            temperature,
-            random_seed=seed,
-            ensemble_data_write_interval=never,
-            trajectory_write_interval=never,
-        )
-        snapshots = []
-        for _ in range(sweeps):
-            ensemble.run(size)
-            snapshots.append(ensemble.configuration.occupations)
-        self.atoms.numbers, measured = snapshots[-1], np.array(snapshots[sweeps // 4 :])
-        energy = np.mean([self.calculator.calculate_total(occupations=each) for each in measured[::10]])
-        present = measured[:, None] == self.species[:, None]
-
-        grid = np.zeros((*present.shape[:2], *[2 * self.repeats] * 3))
-        grid[(..., *self.sites)] = (present - self.fractions[:, None]) / np.sqrt(self.fractions[:, None])
-        power = (np.abs(np.fft.fftn(grid, axes=(2, 3, 4)) / size) ** 2).sum(axis=1).reshape(len(grid), -1)
+        decorations, energies = run_sweeps(self.terms, self.decoration, temperature, sweeps, self.random)
+        self.decoration, measured = decorations[-1], decorations[sweeps // 4 :].astype(int)
+        size, grid = len(self.decoration), np.zeros((len(measured), *[2 * self.repeats] * 3))
+        power = np.zeros((len(measured), grid[0].size))
+        for element, fraction in enumerate(self.fractions):
+            grid[(..., *self.sites)] = ((measured == element) - fraction) / (np.sqrt(fraction) * size)
+            amplitudes = fftn(grid, axes=(1, 2, 3)).reshape(power.shape)
+            power += amplitudes.real**2 + amplitudes.imag**2
         # Of the wave vectors that the lattice cannot tell apart, the shortest.
         axis = np.abs(np.fft.fftfreq(2 * self.repeats, 0.5))
         waves = np.sort(np.stack(np.meshgrid(axis, axis, axis, indexing="ij"), axis=-1).reshape(-1, 3))[:, ::-1]
@@ -88,10 +72,10 @@ class _Walk:
         def shell(*wave: int) -> Any:
             return np.isclose(waves * self.repeats, wave).all(axis=1)
 
-        pairs = pair_counts(present.argmax(axis=1), self.bonds, len(self.species)).mean(axis=0)
+        pairs = pair_counts(measured, self.bonds, len(self.species)).mean(axis=0)
         return Sample(
             temperature=temperature,
-            energy=1e3 * float(energy) / size,
+            energy=float(energies[sweeps // 4 :].mean()) / size,
             order=float(np.sqrt(power.max(axis=1)).mean()),
             wave=tuple(strongest[np.linalg.norm(strongest, axis=1).argmin()].tolist()),
             long_wave_ratio=float(
@@ -141,7 +125,6 @@ def find_transition(
 
     `parameters` are the expansion's (meV/atom), and `numbers` decorate `lattice_cell(clusters.lattice, repeats)`.
     """
-    logging.getLogger("icet").setLevel(logging.ERROR)
     walk, (lowest, highest) = _Walk(clusters, parameters, numbers, repeats, seed), limits
     steps = int(np.ceil(np.log(lowest / highest) / np.log(_SCAN_RATIO)))
     walk.sample(highest, 30)  # So that an alloy which is ordered even here has had time to become so.

@@ -78,7 +78,7 @@ def screen(out: Path, submit: bool, execution: dict[str, Any], **arguments: Any)
 @click.option("--temperature", type=float, metavar="K", help="By default the screen's.")
 @click.option("--verify", is_flag=True, help="Relax several decorations of each with the model.")
 @click.option("--ordered-hull", is_flag=True, help="Also set it against ordered phases on the lattice.")
-@click.option("--ordering", is_flag=True, help="Also find its ordering temperature; about two minutes each.")
+@click.option("--ordering", is_flag=True, help="Also find its ordering temperature; about a second each.")
 @click.option("--elastic", is_flag=True, help="Also compute its elastic tensor.")
 @_second_model_option
 @click.option("--terms", is_flag=True, help="Show each term of the drive and of sigma.")

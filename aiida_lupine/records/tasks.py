@@ -84,6 +84,8 @@ class DecorationsTask(_Task):
 class OrderingTask(_Task):
     """Canonical Monte Carlo of a decorated cell of `repeats`^3 cubes, with a cluster expansion."""
 
+    revision: ClassVar[int] = 2
+
     kind: Literal["ordering"] = "ordering"
     elements: list[str]
     lattice: Lattice
@@ -99,7 +101,8 @@ class OrderingTask(_Task):
     seed: int
 
     def atom_evaluations(self, atoms: int) -> float:
-        return 10 * atoms * self.sweeps
+        """It evaluates no model; this is as long as a fused TensorNet would take."""
+        return 0.1 * atoms * self.sweeps
 
 
 Task = Annotated[ElasticTask | RelaxTask | DecorationsTask | OrderingTask, Field(discriminator="kind")]

@@ -50,7 +50,7 @@ screen:
       decorations: 4
       gated: true             # only those that stay negative and on the lattice go higher
       ordered_hull: 12        # how many of the best go to each higher rung
-      ordering: 2
+      ordering: 12
       elastic: 2
       temperatures: [100, 4000]
       sweeps: 200

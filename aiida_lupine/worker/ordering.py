@@ -3,11 +3,14 @@
 import numpy as np
 
 from aiida_lupine.alloys.expansion import Clusters
-from aiida_lupine.alloys.ordering import find_transition
 from aiida_lupine.geometry.frames import Frame
+from aiida_lupine.potentials.fused.cache import compiled_code_kept
 from aiida_lupine.records.cases import OrderingValues
 from aiida_lupine.records.tasks import OrderingTask
 from aiida_lupine.worker.batching import Routine
+
+with compiled_code_kept("monte_carlo"):
+    from aiida_lupine.alloys.ordering import find_transition
 
 
 def ordering(frame: Frame, task: OrderingTask) -> Routine[OrderingValues]:

@@ -54,7 +54,8 @@ def _records(
     if spec.sha256 not in (None, sha256):
         yield changed
         return
-    used = _LIBRARIES & {*sys.modules, *("icet" for task in job.tasks.values() if isinstance(task, OrderingTask))}
+    used = _LIBRARIES & set(sys.modules)
+    used |= {"icet", "numba"} if any(isinstance(task, OrderingTask) for task in job.tasks.values()) else set()
     used |= {spec.package} if spec.package else set()
     yield Started(
         model_sha256=sha256,

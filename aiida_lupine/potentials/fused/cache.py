@@ -49,9 +49,12 @@ def cache_folder() -> Path:
 
 
 @contextlib.contextmanager
-def compiled_code_kept() -> Iterator[None]:
-    """Define kernels inside this. By default numba writes beside the source, and fails where it may not."""
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder() / "compiled")
+def compiled_code_kept(subfolder: str = "compiled") -> Iterator[None]:
+    """Define kernels inside this. By default numba writes beside the source, and fails where it may not.
+
+    The default `subfolder` is under the evaluators' checksums, so other kernels take one of their own.
+    """
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder() / subfolder)
     try:
         yield
     finally:
