@@ -1,4 +1,4 @@
-"""Canonical Monte Carlo, compiled. A decoration is each site's element index, as `np.uint8`; energies are meV a cell."""
+"""Canonical Monte Carlo, compiled. A decoration is each site's element index; energies are meV per cell."""
 
 import numpy as np
 from ase.units import kB
