@@ -21,10 +21,14 @@ def propose(reward: Callable[[Floats], Floats], region: Region, count: int, seed
             break
     if not len(pool):
         return pool
+    rewards = reward(pool).round(6)
     for _ in range(_ROUNDS):
-        parents = _spread_out(pool[np.argsort(reward(pool).round(6), kind="stable")], count)
-        pool = _on_grid(np.vstack([pool, _mutate(parents, random)]), region, steps)
-    return _spread_out(pool[np.argsort(reward(pool).round(6), kind="stable")], count)
+        parents = _spread_out(pool[np.argsort(rewards, kind="stable")], count)
+        children = _on_grid(_mutate(parents, random), region, steps)
+        if len(children):
+            pool, kept = np.unique(np.vstack([pool, children]), axis=0, return_index=True)
+            rewards = np.append(rewards, reward(children).round(6))[kept]
+    return _spread_out(pool[np.argsort(rewards, kind="stable")], count)
 
 
 def _on_grid(x: Floats, region: Region, steps: int) -> Floats:

@@ -8,6 +8,7 @@ import click
 
 from aiida_lupine.cli import common
 from aiida_lupine.cli.parsing import once_each
+from aiida_lupine.cli.phases import dft_values_option
 from aiida_lupine.errors import InputError
 
 _second_model_option = click.option("--second-model", metavar="MODEL", help="Also relax with it, for a second opinion.")
@@ -39,8 +40,8 @@ def _given(**settings: Any) -> dict[str, Any]:
 @common.command(computes=True)
 @common.out_option
 @click.option("--elements", metavar="Mo,Nb,...", help="2 to 12 metals.  [default: Hf,Mo,Nb,Ta,Ti,V,W,Zr]")
-@common.model_option
-@click.option("--temperature", type=float, default=0.0, metavar="K", help="For the ideal entropy.  [default: 0]")
+@common.screen_model_option
+@click.option("--temperature", type=float, metavar="K", help="Where it must be single-phase.  [default: any]")
 @click.option("--protocol", default="default", help="`default`, `quick` or `note`.")
 @click.option("--seed", type=common.SEED, default=0)
 @click.option("--lattice", type=click.Choice(["bcc", "fcc"], case_sensitive=False), help="By default the lower one.")
@@ -48,6 +49,8 @@ def _given(**settings: Any) -> dict[str, Any]:
 @click.option("--min-elements", type=common.POSITIVE, help="In a candidate.  [default: 2]")
 @click.option("--max-elements", type=common.POSITIVE, help="In a candidate.")
 @click.option("--competitor", "competitors", multiple=True, type=common.FILE, help="Further phases for the hull.")
+@dft_values_option
+@click.option("--no-dft-reference", is_flag=True, help="No verdicts: rank by the model's drive + sigma alone.")
 @click.option(
     "--labels", type=common.FILE, help="Fit to the energies (eV) in this extxyz file, in place of the model's."
 )
@@ -56,13 +59,14 @@ def _given(**settings: Any) -> dict[str, Any]:
 @click.option("--cutoffs", metavar="PAIR[,TRIPLET]", help="The expansion's, in A.")
 @common.execution_options
 def screen(out: Path, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
-    """Rank a system's solid solutions against competing phases. Each has a sigma."""
+    """Search a system for alloys that are a single solid solution, and rank them."""
     from aiida_lupine.cli.display import show_screen
     from aiida_lupine.workchains.screen import ScreenWorkChain
 
     cutoffs = _cutoffs(arguments.pop("cutoffs"))
     sizes = {name: arguments.pop(name) for name in ("min_elements", "max_elements")}
     overrides = {
+        "stability": {"dft_reference": False} if arguments.pop("no_dft_reference") else {},
         "system": _given(lattice=arguments.pop("lattice"), cutoffs=cutoffs),
         "generator": _given(bounds=_bounds(arguments.pop("bound")), **sizes),
     }

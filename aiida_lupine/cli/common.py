@@ -27,6 +27,7 @@ optional_out_option = click.option("--out", type=FOLDER, help="A folder for resu
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on stdout.")
 _MODEL_HELP = "A name, a weights file, a folder or `offline`."
 model_option = click.option("--model", help=f"{_MODEL_HELP}  [default: the preprint's TensorNet]")
+screen_model_option = click.option("--model", help=f"{_MODEL_HELP}  [default: nequix-oam-1; for `note`, TensorNet]")
 crystals_model_option = click.option("--model", help=f"{_MODEL_HELP}  [default: nequix-oam-1]")
 
 

@@ -15,6 +15,11 @@ def fit_nodes(nodes: Mapping[str, orm.Data]) -> dict[str, orm.Data]:
     return {part: nodes[part] for part in FIT_PARTS}
 
 
+def present(nodes: Mapping[str, orm.Data], *names: str) -> dict[str, orm.Data]:
+    """Those of the named nodes that a screen has. Its `temperature` and its `thermodynamics` are optional."""
+    return {name: nodes[name] for name in names if name in nodes}
+
+
 def surrogate_of(nodes: Mapping[str, orm.Data]) -> Surrogate:
     kinds: dict = {part: field.annotation for part, field in Surrogate.model_fields.items()}
     return Surrogate.of(**{part: as_record(kinds[part], node) for part, node in fit_nodes(nodes).items()})

@@ -1,17 +1,19 @@
 """Scored compositions with what the ladder found."""
 
 from collections.abc import Collection, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from aiida import orm
 
 from aiida_lupine.graph.nodes import as_record
 from aiida_lupine.graph.walks import inputs_of, outputs_of
 from aiida_lupine.queries.graph import model_of, provenance_of
+from aiida_lupine.queries.verdicts import revised
 from aiida_lupine.records.alloys import Score, Scores
 from aiida_lupine.records.cases import Geometry, RelaxedDecorationsValues
 from aiida_lupine.records.rungs import OUTCOMES, Failed, Passed, Stopped
 from aiida_lupine.records.screen import Candidate, LadderFile
+from aiida_lupine.records.stability import Thermodynamics
 
 Outcome: TypeAlias = Passed | Stopped | Failed
 
@@ -25,6 +27,10 @@ _STEPS = {
 
 
 def _why_stopped(score: Score, outcomes: Mapping[str, Outcome], offered: Collection[str]) -> str:
+    if not outcomes and score.has_verdict and not score.on_screened_lattice:
+        if score.survives:
+            return f"it survives as {score.survives_as}, which is not the screen's lattice"
+        return score.unjudged or ("not surely single-phase" if score.single_phase is not False else "not single-phase")
     if not outcomes:
         if score.survives:
             return "not among the best survivors"
@@ -44,8 +50,8 @@ def _why_stopped(score: Score, outcomes: Mapping[str, Outcome], offered: Collect
 def climbed(scores: orm.Dict, rungs: Mapping[str, orm.Data]) -> list[Candidate]:
     """The scored rows with what each rung found."""
     found = {rung: as_record(kind, rungs[rung]).outcomes for rung, kind in OUTCOMES.items() if rung in rungs}
-    candidates = []
-    for index, score in enumerate(as_record(Scores, scores).rows):
+    candidates, scored = [], as_record(Scores, scores)
+    for index, score in enumerate(scored.rows):
         outcomes = {rung: outcome for rung, each in found.items() if (outcome := each[index])}
         trace = {f"{rung}_uuid": rungs[rung].uuid for rung in outcomes}
         trace |= {f"{rung}_failure": each.reason for rung, each in outcomes.items() if isinstance(each, Failed)}
@@ -59,7 +65,16 @@ def climbed(scores: orm.Dict, rungs: Mapping[str, orm.Data]) -> list[Candidate]:
                 **trace,
             )
         )
-    return candidates
+    return [revised(row, None if scored.any_temperature else scored.temperature) for row in candidates]
+
+
+def conditions_of(scores: orm.Dict, thermodynamics: orm.ArrayData | None) -> dict[str, Any]:
+    """The fields of a result file that say what its candidates were judged by."""
+    found = {"temperature": scores["temperature"]}
+    if thermodynamics is None:
+        return found
+    system = as_record(Thermodynamics, thermodynamics)
+    return found | {"any_temperature": scores.get("any_temperature"), "thermodynamics": system}
 
 
 def relaxed_cells(scores: orm.Dict, rungs: Mapping[str, orm.Data]) -> dict[str, list[Geometry]]:
@@ -77,7 +92,7 @@ def ladder_results(workflow: orm.WorkChainNode) -> LadderFile:
     return LadderFile(
         provenance=provenance_of(workflow),
         model=model_of(inputs["model"]),
-        temperature=as_record(Scores, inputs["scores"]).temperature,
+        **conditions_of(inputs["scores"], inputs.get("thermodynamics")),
         candidates=climbed(inputs["scores"], rungs),
         relaxed_cells=relaxed_cells(inputs["scores"], rungs),
     )

@@ -7,10 +7,11 @@ from aiida_lupine.graph.fits import surrogate_of
 from aiida_lupine.graph.nodes import as_record, content_of
 from aiida_lupine.graph.walks import inputs_of, outputs_of
 from aiida_lupine.queries.graph import load_workflow, model_of, provenance_of
-from aiida_lupine.queries.ladder import climbed, relaxed_cells
+from aiida_lupine.queries.ladder import climbed, conditions_of, relaxed_cells
 from aiida_lupine.records import screen as records
 from aiida_lupine.records.alloys import Checks, CornerChecks, LabelChecks, Phases, Round
 from aiida_lupine.records.settings import LearningSettings, ScreenSettings
+from aiida_lupine.records.stability import DftReference, Thermodynamics
 
 SCREEN_KINDS = ("screen", "refine")
 _MOST_NAMED = 10
@@ -36,7 +37,7 @@ def screen_results(workflow: orm.WorkChainNode) -> records.ScreenFile:
         provenance=provenance_of(workflow, outputs | rungs),
         model=model_of(inputs["model"]),
         labels="model" if "labels" in settings.design.sets else "user",
-        temperature=inputs["temperature"].value,
+        **conditions_of(outputs["scores"], outputs.get("thermodynamics")),
         system=surrogate.system,
         settings=settings,
         expansion=records.ExpansionSummary.of(surrogate.expansion),
@@ -60,8 +61,12 @@ def screen_results(workflow: orm.WorkChainNode) -> records.ScreenFile:
         caveat_flags=[],
         caveats=[],
     )
+    if "reference" in outputs:
+        reference = as_record(DftReference, outputs["reference"])
+        result = result.of(result, reference=reference.source, own_values=reference.replaced)
     if "label_checks" in outputs:
         uses = ["hull_phases", "system.lattice_gaps", "checks", "candidates.rungs"]
+        uses += ["thermodynamics"] * ("thermodynamics" in outputs)
         result = result.of(
             result,
             label_checks=as_record(LabelChecks, outputs["label_checks"]),
@@ -111,6 +116,37 @@ def _label_caveats(result: records.ScreenFile, checks: LabelChecks) -> dict[str,
     return found
 
 
+def _verdict_caveats(result: records.ScreenFile, system: Thermodynamics) -> dict[str, str]:
+    model, rows = result.model.name, result.candidates
+    found = {
+        "equilibrium": "The verdicts are for equilibrium: a cast or quickly cooled alloy may keep one phase below its "
+        "range. The entropy is that of ideal mixing, compounds have one composition, and melting is a rough estimate.",
+        "model_error": f"The verdicts, `drive_dft` and `sigma_dft` rest on DFT, with {model} where that is silent. "
+        f"`drive` and `sigma` are against {result.source} alone, and decide nothing.",
+    }
+    if result.labels == "user":
+        found["labels_not_in_verdicts"] = (
+            "Your labels do not enter the verdicts. Give mixing enthalpies with --dft-values for that, or rank by "
+            "your labels with --no-dft-reference."
+        )
+    if system.from_model:
+        found["pairs_from_model"] = (
+            f"The DFT reference lacks {_some(system.from_model)}. These rest on {model}, with a wider sigma."
+        )
+    if system.unknown:
+        found["unjudged"] = (
+            f"Neither the DFT reference nor {model} gave {_some(system.unknown)}, so such alloys have no verdict."
+        )
+    if untold := sum(row.single_phase is None and not row.unjudged for row in rows):
+        found["cannot_tell"] = f"For {untold} candidates the errors are too large to tell. They do not survive."
+    if others := sum(row.survives and not row.on_screened_lattice for row in rows):
+        found["other_lattice"] = (
+            f"{others} survivors are not {result.system.lattice}. They rank after those that are, and are not sent "
+            "up the ladder."
+        )
+    return found
+
+
 def _some(names: list[str] | list[int]) -> str:
     more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(map(str, names[:_MOST_NAMED])) + more
@@ -133,6 +169,9 @@ def _caveats(result: records.ScreenFile) -> dict[str, str]:
             "so the checks' "
             "errors include the difference between the two, which sigma does not."
         )
+    if result.thermodynamics:
+        del found["ordered_phases"]
+        found |= _verdict_caveats(result, result.thermodynamics)
     if result.expansion.corners == "extrapolated":
         found["extrapolated_corners"] = (
             "The labels lack a pure cell of each element, so mixing energies are measured from the fit's own corners."

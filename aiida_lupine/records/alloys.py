@@ -7,6 +7,7 @@ from pydantic import NonNegativeFloat
 
 from aiida_lupine.arrays import Floats
 from aiida_lupine.records.base import Array, Composition, Record
+from aiida_lupine.records.stability import Named, Solution, Verdict
 from aiida_lupine.records.tasks import Lattice
 
 Corners = Literal["pinned", "free", "extrapolated"]
@@ -110,9 +111,9 @@ class Terms(Record):
     """The share of the atoms in each competing phase."""
 
 
-class Score(Record):
-    formula: str
-    composition: Composition
+class Score(Verdict, Named):
+    """It has a verdict where the screen has the DFT reference. `drive` and `sigma` are against the model."""
+
     drive: float
     """The solid solution above the competing phases. Negative is favourable."""
     sigma: NonNegativeFloat
@@ -122,12 +123,20 @@ class Score(Record):
     uncertain: bool
     """The drive is within sigma of zero, and the leverage is above the ordinary."""
     survives: bool
+    """Single-phase with every error one sigma against it. With no verdict: `conservative` is negative."""
+    survives_as: Solution | None = None
+    on_screened_lattice: bool | None = None
+    """It survives on the lattice of the expansion, which is that of the ladder's cells."""
+    reward: float | None = None
+    """drive_dft + sigma_dft at the run's temperature; with none, at 0.6 of the alloy's melting point."""
     terms: Terms
 
 
 class Scores(Record):
     temperature: NonNegativeFloat
     """K"""
+    any_temperature: bool | None = None
+    """None was given: the drives are at 0 K, and a survivor is single-phase somewhere below melting."""
     rows: list[Score]
 
     @property

@@ -11,6 +11,7 @@ from aiida_lupine.records.cases import Geometry
 from aiida_lupine.records.models import ModelIdentity
 from aiida_lupine.records.provenance import ResultFile
 from aiida_lupine.records.settings import ScreenSettings
+from aiida_lupine.records.stability import DftValue, Thermodynamics
 
 
 class _RungTrace(Record):
@@ -42,6 +43,8 @@ class Candidate(
     rungs: list[str]
     """Those that it reached."""
     stopped_because: str
+    verdict_changed_because: str | None = None
+    """What a rung found against the verdict."""
     rank: int | None = None
 
     @property
@@ -63,7 +66,11 @@ class Candidate(
 class CandidatesFile(ResultFile):
     model: ModelIdentity
     temperature: NonNegativeFloat
+    any_temperature: bool | None = None
+    """None was given: the drives are at 0 K, and a survivor is single-phase somewhere below melting."""
     candidates: list[Candidate]
+    thermodynamics: Thermodynamics | None = None
+    """The free energies behind the verdicts."""
     relaxed_cells: dict[str, list[Geometry]] = {}
     """Of the candidates that reached the first rung, by formula."""
 
@@ -134,6 +141,9 @@ class ScreenFile(CandidatesFile):
     sigma: SigmaScale
     hull_phases: list[HullPhase]
     failed_phases: dict[str, str]
+    reference: str | None = None
+    """Where the DFT values came from."""
+    own_values: list[DftValue] | None = None
     corners: list[Corner]
     checks: Checks
     n_survivors: int

@@ -19,6 +19,10 @@ class SystemSettings(Settings):
     cutoffs: Annotated[list[Annotated[float, Field(gt=0, le=10)]], Field(min_length=1, max_length=2)] | None
 
 
+class StabilitySettings(Settings):
+    dft_reference: bool
+
+
 class DesignSettings(Settings):
     seed: NonNegativeInt
     sets: list[Literal["labels", "calibration", "relaxations", "checks"]]

@@ -155,6 +155,18 @@ class Verdict(Record):
     unjudged: str | None = None
     """Why there is no verdict."""
 
+    @property
+    def has_verdict(self) -> bool:
+        """It was set against the DFT reference, if only to find that this lacks something."""
+        return self.lattice is not None or self.unjudged is not None
+
+    def cells(self) -> dict[str, Cell]:
+        if not self.has_verdict:
+            return super().cells()
+        low, high = self.single_phase_interval90 or (None, None)
+        phases = "; ".join(f"{share:.2f} {name}" for name, share in (self.decomposes_to or {}).items())
+        return super().cells() | {"interval90_low": low, "interval90_high": high, "decomposes_to": phases}
+
 
 class Verdicts(Record):
     temperature: NonNegativeFloat
@@ -169,11 +181,6 @@ class Named(Record):
 class JudgedAlloy(Verdict, Named):
     uuid: str | None = None
     """The node with its verdict."""
-
-    def cells(self) -> dict[str, Cell]:
-        low, high = self.single_phase_interval90 or (None, None)
-        phases = "; ".join(f"{share:.2f} {name}" for name, share in (self.decomposes_to or {}).items())
-        return super().cells() | {"interval90_low": low, "interval90_high": high, "decomposes_to": phases}
 
 
 class PhasesFile(ResultFile):

@@ -21,7 +21,7 @@ from aiida_lupine.records.calibration import INTERVALS, CalibrationFile
 from aiida_lupine.records.crystals import ElasticFile
 from aiida_lupine.records.files import load_file
 from aiida_lupine.records.screen import CandidatesFile, ScreenFile
-from aiida_lupine.records.stability import PhasesFile
+from aiida_lupine.records.stability import PhasesFile, Thermodynamics
 
 
 class Claim(NamedTuple):
@@ -120,6 +120,19 @@ def _calibration(result: CalibrationFile) -> Iterator[Claim]:
                 yield from _agree(f"{quantity} of {name}", getattr(stated, quantity), getattr(expected, quantity))
 
 
+def _verdicts(result: CandidatesFile, system: Thermodynamics) -> Iterator[Claim]:
+    from aiida_lupine.stability.screening import Sieve
+
+    rows, temperature = result.candidates, None if result.any_temperature else result.temperature
+    x = fractions_of([row.composition for row in rows], system.elements)
+    # Which lattice is preferred changes none of these keys.
+    for stated, implied in zip(rows, Sieve(system, temperature).judged(rows, x, "bcc", in_full=False), strict=True):
+        changeable = () if stated.verdict_changed_because else ("survives", "single_phase")
+        for name in (*changeable, "single_phase_from", "drive_dft", "sigma_dft", "reward", "density"):
+            values = (-1 if (value := getattr(each, name)) is None else value for each in (stated, implied))
+            yield Claim(f"{name} of {stated.formula}", *values)
+
+
 @_claims.register
 def _alloys(result: CandidatesFile) -> Iterator[Claim]:
     for row in (*result.candidates, *(result.corners if isinstance(result, ScreenFile) else ())):
@@ -128,8 +141,10 @@ def _alloys(result: CandidatesFile) -> Iterator[Claim]:
         yield Claim(f"drive of {name}", row.drive, terms.expansion - terms.relaxation - terms.entropy - terms.hull)
         yield Claim(f"sigma of {name}", row.sigma, math.hypot(terms.sigma_expansion, terms.sigma_relaxation))
         yield Claim(f"conservative of {name}", row.conservative, row.drive + row.sigma)
-        if abs(row.conservative) > 1e-3:
+        if abs(row.conservative) > 1e-3 and not row.has_verdict:
             yield Claim(f"survives of {name}", row.survives, row.conservative < 0)
+    if result.thermodynamics:
+        yield from _verdicts(result, result.thermodynamics)
     if isinstance(result, ScreenFile):
         squares = [(row.drive - row.relaxed_drive) ** 2 for row in result.checks.rows]
         yield Claim("checks.rmse", result.checks.rmse, math.sqrt(statistics.fmean(squares)))

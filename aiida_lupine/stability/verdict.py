@@ -70,6 +70,9 @@ class Judge:
     def lowest_lattices(self, x: Floats, temperature: float) -> Ints:
         return self._solutions(x, _step(temperature)).argmin(axis=1)
 
+    def lowest_cubic_lattices(self, x: Floats, temperature: float) -> Ints:
+        return self._solutions(x, _step(temperature))[:, :2].argmin(axis=1)
+
     def drives(self, x: Floats, temperature: float) -> Drives:
         """The lowest solid solution above the compounds and the solid elements, at a temperature (K)."""
         system, step = self.system, _step(temperature)

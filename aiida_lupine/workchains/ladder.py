@@ -25,6 +25,7 @@ class LadderWorkChain(CaseWorkChain):
         spec.input("scores", valid_type=orm.Dict, help="From `score_compositions`.")
         for part in FIT_PARTS:
             spec.input(f"fit.{part}", valid_type=orm.Data)
+        spec.input("thermodynamics", valid_type=orm.ArrayData, required=False, help="Behind the scores' verdicts.")
         spec.input("ladder", valid_type=orm.Dict, validator=settings_validator(LadderSettings))
         spec.input("relaxation", valid_type=orm.Dict, validator=settings_validator(RelaxationSettings))
         spec.outline(cls.setup, while_(cls.has_rung)(*cls.stage(cls.request_rung), cls.collect_rung), cls.finish)

@@ -21,8 +21,10 @@ screen:
     description: >-
       Training cells from every subsystem, corners pinned by constraint, and the richest relaxation model that
       leave-one-out prefers.
+    stability:
+      dft_reference: true     # false: no verdicts, and a candidate survives where drive + sigma is negative
     system:
-      lattice: null           # bcc or fcc; by default the one on which the elements are lowest
+      lattice: null           # bcc or fcc; by default the one that is lower in the middle of the search region
       lattice_constant: null  # A; by default the elements' mean
       repeats: 3              # conventional cells per edge
       cutoffs: null           # A, for pairs and triplets; by default 6.0 and 4.5 on bcc at 3.30 A, scaled
@@ -48,7 +50,7 @@ screen:
     ladder:
       candidates: 12          # the best survivors, which are relaxed
       decorations: 4
-      gated: true             # only those that stay negative and on the lattice go higher
+      gated: true             # only those that pass the first rung go higher
       ordered_hull: 12        # how many of the best go to each higher rung
       ordering: 2
       elastic: 2
@@ -58,6 +60,8 @@ screen:
     description: >-
       The lab note's: interior training compositions, free corners and a one-parameter relaxation model. It shows the
       false positives at the corners, and their rejection.
+    stability:
+      dft_reference: false
     design:
       interior: true
       relaxations: 260

@@ -8,7 +8,7 @@ from aiida.engine import ExitCode, while_
 
 from aiida_lupine.calcfunctions import alloy_cells, alloy_fits, learning
 from aiida_lupine.errors import InputError
-from aiida_lupine.graph.fits import FIT_PARTS
+from aiida_lupine.graph.fits import FIT_PARTS, present
 from aiida_lupine.graph.nodes import as_node, as_record
 from aiida_lupine.graph.walks import inputs_of, outputs_of
 from aiida_lupine.queries.graph import load_workflow
@@ -16,7 +16,7 @@ from aiida_lupine.queries.screen import SCREEN_KINDS
 from aiida_lupine.records.alloys import Round
 from aiida_lupine.records.settings import DesignSettings, LearningSettings
 from aiida_lupine.workchains.protocols import checked, load_protocol, settings_validator
-from aiida_lupine.workchains.screen import RankingWorkChain
+from aiida_lupine.workchains.screen import STABILITY_PARTS, RankingWorkChain
 from aiida_lupine.workchains.stages import all_reasons
 
 
@@ -32,6 +32,8 @@ class RefineWorkChain(RankingWorkChain):
         super().define(spec)
         for name in (*FIT_PARTS, "phases", "anchors"):
             spec.input(f"previous.{name}", valid_type=orm.Data)
+        for name in STABILITY_PARTS:
+            spec.input(f"previous.{name}", valid_type=orm.Data, required=False)
         spec.input("learning", valid_type=orm.Dict, validator=settings_validator(LearningSettings))
         spec.outline(
             cls.setup,
@@ -59,11 +61,11 @@ class RefineWorkChain(RankingWorkChain):
         if "labels" not in as_record(DesignSettings, inputs["design"]).sets:
             raise InputError("this screen was fitted to your own labels, which the model's cannot be added to")
         section = load_protocol("refine", protocol, overrides)["learning"]
-        settings = checked(LearningSettings, section, temperature=inputs["temperature"].value)
+        settings = checked(LearningSettings, section, temperature=outputs["scores"]["temperature"])
         builder = cls.execution_builder(f"refinement of {previous.label or previous.uuid}", code, **execution)
         kept = ("model", "second_model", "temperature", "design", "relaxation", "generator", "ladder")
-        builder.update({name: inputs[name] for name in kept if name in inputs}, learning=as_node(settings))
-        builder.previous = {name: outputs[name] for name in (*FIT_PARTS, "phases", "anchors")}
+        builder.update(present(inputs, *kept), learning=as_node(settings))
+        builder.previous = present(outputs, *FIT_PARTS, "phases", "anchors", *STABILITY_PARTS)
         return builder
 
     def setup(self) -> None:

@@ -9,7 +9,7 @@ from aiida_lupine.alloys.compositions import as_mapping
 from aiida_lupine.alloys.drive import check_temperature
 from aiida_lupine.calcfunctions.alloy_scores import score_compositions
 from aiida_lupine.errors import InputError
-from aiida_lupine.graph.fits import fit_nodes
+from aiida_lupine.graph.fits import fit_nodes, present
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.nodes import as_node, as_record
 from aiida_lupine.potentials.names import resolve_single
@@ -33,10 +33,11 @@ def score(
     fit = fit_nodes(screen.outputs)
     elements = as_record(System, fit["system"]).elements
     parsed = orm.List([as_mapping(parse_composition(each, elements), elements) for each in compositions])
-    if temperature is None:
-        return score_compositions(parsed, screen.inputs.temperature, **fit)
-    check_temperature(temperature)
-    return score_compositions(parsed, orm.Float(temperature), **fit)
+    conditions = present(screen.inputs, "temperature") | present(screen.outputs, "thermodynamics")
+    if temperature is not None:
+        check_temperature(temperature)
+        conditions["temperature"] = orm.Float(temperature)
+    return score_compositions(parsed, **conditions, **fit)
 
 
 def ladder_builder(
@@ -61,5 +62,5 @@ def ladder_builder(
     LadderWorkChain.check_models(builder, inputs["model"], inputs.get("second_model"))
     ladder = LadderSettings.of(as_record(LadderSettings, screen.inputs.ladder), gated=False, **budgets)
     builder.update(inputs, ladder=as_node(ladder))
-    builder.update(scores=scores, fit=fit_nodes(screen.outputs))
+    builder.update(present(screen.outputs, "thermodynamics"), scores=scores, fit=fit_nodes(screen.outputs))
     return builder

@@ -11,23 +11,27 @@ from aiida.engine import ExitCode, ToContext
 from aiida_lupine.alloys.expansion import clusters_of, corners_for
 from aiida_lupine.alloys.lattices import LATTICES
 from aiida_lupine.alloys.phases import elemental_name
-from aiida_lupine.calcfunctions import alloy_cells, alloy_fits, alloy_scores, alloy_system
+from aiida_lupine.calcfunctions import alloy_cells, alloy_fits, alloy_scores, alloy_system, stability
 from aiida_lupine.errors import InputError
-from aiida_lupine.graph.fits import FIT_PARTS, fit_nodes
+from aiida_lupine.graph.dft_reference import OwnValues
+from aiida_lupine.graph.fits import FIT_PARTS, fit_nodes, present
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.nodes import as_record
 from aiida_lupine.graph.structures import to_atoms
-from aiida_lupine.potentials.names import resolve_single
+from aiida_lupine.potentials.names import CRYSTALS_MODEL, resolve_single
 from aiida_lupine.records.alloys import CornerChecks, Phases, Scores, System
 from aiida_lupine.records.models import ModelSpec
 from aiida_lupine.records.settings import DesignSettings, RelaxationSettings, ScreenSettings, SystemSettings
+from aiida_lupine.records.stability import Thermodynamics
 from aiida_lupine.records.tasks import DecorationsTask, RelaxTask
 from aiida_lupine.workchains.ladder import LadderWorkChain
+from aiida_lupine.workchains.phases import define_reference, stability_requests, thermodynamics_of
 from aiida_lupine.workchains.protocols import settings_validator
 from aiida_lupine.workchains.screen_inputs import screen_inputs
-from aiida_lupine.workchains.stages import CaseWorkChain, all_reasons
+from aiida_lupine.workchains.stages import CaseWorkChain, Gathered, all_reasons
 
 _RELAXED_SETS = ("relaxations", "checks")
+STABILITY_PARTS = ("reference", "thermodynamics")
 
 
 class RankingWorkChain(CaseWorkChain):
@@ -38,11 +42,13 @@ class RankingWorkChain(CaseWorkChain):
         super().define(spec)
         spec.input("model", valid_type=ModelData)
         spec.input("second_model", valid_type=ModelData, required=False, help="For a second opinion on the shortlist.")
-        spec.input("temperature", valid_type=orm.Float, help="K")
+        spec.input("temperature", valid_type=orm.Float, required=False, help="K. Without it, any below melting.")
         for name, section in ScreenSettings.model_fields.items():
             spec.input(name, valid_type=orm.Dict, validator=settings_validator(cast(Any, section.annotation)))
         for name in (*FIT_PARTS, "phases", "anchors", "corners", "checks", "scores", "shortlist"):
             spec.output(name, valid_type=orm.Data)
+        spec.output("reference", valid_type=orm.Dict, required=False, help="The DFT values that were used.")
+        spec.output("thermodynamics", valid_type=orm.ArrayData, required=False, help="The free energies.")
         spec.output_namespace("rungs", valid_type=orm.Dict, dynamic=True, required=False)
         spec.exit_code(410, "ERROR_CORNERS", message="{names} did not screen as the terms say it must")
         spec.exit_code(411, "ERROR_DESIGN", message="{reason}")
@@ -50,6 +56,10 @@ class RankingWorkChain(CaseWorkChain):
     @property
     def fit(self) -> dict[str, orm.Data]:
         return fit_nodes(self.ctx)
+
+    @property
+    def conditions(self) -> dict[str, orm.Data]:
+        return present(self.inputs, "temperature") | present(self.ctx, "thermodynamics")
 
     @property
     def tolerances(self) -> RelaxationSettings:
@@ -63,28 +73,30 @@ class RankingWorkChain(CaseWorkChain):
         return self.request(stage, requests)
 
     def rank(self) -> Any:
-        fit, temperature = self.fit, self.inputs.temperature
+        fit = self.fit
         corners = alloy_scores.check_corners(**fit)
         if wrong := [row.formula for row in as_record(CornerChecks, corners).rows if not row.holds]:
             return self.exit_codes.ERROR_CORNERS.format(names=", ".join(wrong))
-        proposed = alloy_scores.propose_compositions(self.inputs.generator, temperature, **fit)
-        scores = alloy_scores.score_compositions(proposed, temperature, **fit)
+        proposed = alloy_scores.propose_compositions(self.inputs.generator, **self.conditions, **fit)
+        scores = alloy_scores.score_compositions(proposed, **self.conditions, **fit)
         shortlist = alloy_scores.select_survivors(scores, self.inputs.ladder)
         self.out_many(fit | {"phases": self.ctx.phases, "anchors": self.ctx.anchors, "corners": corners})
         self.out_many(
             {"checks": alloy_scores.check_screen(self.ctx.checks, **fit), "scores": scores, "shortlist": shortlist}
         )
+        self.out_many(present(self.ctx, *STABILITY_PARTS))
         if not as_record(Scores, shortlist).rows:
             return None
-        shared = {
-            name: self.inputs[name] for name in ("model", "second_model", "ladder", "relaxation") if name in self.inputs
-        }
+        shared = present(self.inputs, "model", "second_model", "ladder", "relaxation")
+        shared |= present(self.ctx, "thermodynamics")
         return ToContext(
             ladder=self.submit(LadderWorkChain, fit=fit, scores=shortlist, **shared, **self.execution_inputs())
         )
 
     def finish(self) -> ExitCode | None:
         failed = sorted(as_record(Phases, self.ctx.phases).failures)
+        if "thermodynamics" in self.ctx:
+            failed += as_record(Thermodynamics, self.ctx.thermodynamics).unknown
         if ladder := self.ctx.get("ladder"):
             if ladder.exit_status not in (0, self.exit_codes.ERROR_SOME_CASES_FAILED.status):
                 return self.check_stop() or self.fail({"the ladder": ladder.exit_message or f"see process {ladder.pk}"})
@@ -94,7 +106,7 @@ class RankingWorkChain(CaseWorkChain):
 
 
 class ScreenWorkChain(RankingWorkChain):
-    """Fit a cluster expansion with a leverage sigma, search it by drive + sigma, and relax the best survivors."""
+    """Search a system for single-phase alloys, fit a cluster expansion to it, and relax the best survivors."""
 
     @classmethod
     def define(cls, spec: Any) -> None:
@@ -102,6 +114,7 @@ class ScreenWorkChain(RankingWorkChain):
         spec.input("system", valid_type=orm.Dict, validator=settings_validator(SystemSettings))
         spec.input("labels_file", valid_type=orm.SinglefileData, required=False, help="The user's energies, as extxyz.")
         spec.input_namespace("competitors", valid_type=orm.StructureData, required=False, help="Further phases.")
+        define_reference(spec, required=False)
         spec.output("label_checks", valid_type=orm.Dict, required=False, help="The error against the user's energies.")
         spec.outline(
             *cls.stage(cls.request_phases),
@@ -119,19 +132,22 @@ class ScreenWorkChain(RankingWorkChain):
         model: str | ModelSpec | None = None,
         elements: str | Sequence[str] | None = None,
         *,
-        temperature: float = 0.0,
+        temperature: float | None = None,
         seed: int = 0,
         second_model: str | ModelSpec | None = None,
         competitors: Sequence[str | Path] = (),
         labels: str | Path | None = None,
         relaxed_labels: bool = False,
+        dft_values: OwnValues = (),
         protocol: str = "default",
         overrides: Mapping[str, Any] | None = None,
         **execution: Any,
     ) -> Any:
         """A ready builder. `execution` takes `options`, `cases_per_job`, `max_jobs` and `device`."""
-        inputs = screen_inputs(elements, temperature, seed, competitors, labels, relaxed_labels, protocol, overrides)
-        inputs["model"] = ModelData.get(resolve_single(model))
+        inputs = screen_inputs(
+            elements, temperature, seed, competitors, labels, relaxed_labels, dft_values, protocol, overrides
+        )
+        inputs["model"] = ModelData.get(resolve_single(model, None if protocol == "note" else CRYSTALS_MODEL))
         if second_model is not None:
             inputs["second_model"] = ModelData.get(resolve_single(second_model))
         system = " ".join(as_record(SystemSettings, inputs["system"]).elements)
@@ -143,18 +159,34 @@ class ScreenWorkChain(RankingWorkChain):
 
     def request_phases(self) -> ExitCode | None:
         structures = alloy_system.build_phases(self.inputs.system) | dict(self.inputs.get("competitors", {}))
-        return self.request(
-            "competing phases", {"phases": self.cases(structures, RelaxTask(fmax=self.tolerances.phase_fmax))}
-        )
+        requests = {"phases": self.cases(structures, RelaxTask(fmax=self.tolerances.phase_fmax))}
+        if "dft_table" not in self.inputs:
+            return self.request("competing phases", requests)
+        elements = as_record(SystemSettings, self.inputs.system).elements
+        scope = stability.scope_of(orm.List([dict.fromkeys(elements, 1 / len(elements))]))
+        return self.request("competing phases", {**requests, **stability_requests(self, scope)})
+
+    def _thermodynamics(self, groups: Mapping[str, Gathered]) -> orm.ArrayData:
+        """The user's competitors are among its compounds, labelled like the others with their name for a prototype."""
+        relaxed, compounds = groups["phases"].results, groups.get("compounds", Gathered({}, {}))
+        own = {
+            f"own_competitor_0_{name}": relaxed[name] for name in self.inputs.get("competitors", {}) if name in relaxed
+        }
+        return thermodynamics_of(self, {**groups, "compounds": compounds._replace(results=compounds.results | own)})
 
     def describe_system(self) -> ExitCode | None:
-        results, reasons = self.gather()["phases"]
+        groups, settings = self.gather(), self.inputs.system
+        results, reasons = groups["phases"]
         elements = as_record(SystemSettings, self.inputs.system).elements
         parents = [elemental_name(element, lattice) for element in elements for lattice in LATTICES]
         if essential := {name: reasons[name] for name in parents if name in reasons}:
             return self.fail(essential)
         self.ctx.phases = alloy_system.collect_phases(orm.Dict(reasons), **results)
-        self.ctx.system = alloy_system.choose_lattice(self.ctx.phases, self.inputs.system)
+        if "dft_table" in self.inputs:
+            self.ctx.thermodynamics = self._thermodynamics(groups)
+            if as_record(SystemSettings, settings).lattice is None:
+                settings = alloy_scores.choose_parent_lattice(settings, self.inputs.generator, **self.conditions)
+        self.ctx.system = alloy_system.choose_lattice(self.ctx.phases, settings)
         self.ctx.hull = alloy_system.build_hull(self.ctx.phases, self.ctx.system)
         return None
 

@@ -18,6 +18,7 @@ from aiida_lupine.alloys.own_labels import fit_labels
 from aiida_lupine.alloys.system import cutoffs_in_cells
 from aiida_lupine.elasticity.metals import atomic_volume
 from aiida_lupine.errors import InputError
+from aiida_lupine.graph.dft_reference import OwnValues, own_value_nodes, shipped_table
 from aiida_lupine.graph.nodes import as_node
 from aiida_lupine.graph.structures import to_node
 from aiida_lupine.readers import text
@@ -28,8 +29,10 @@ from aiida_lupine.records.settings import (
     GeneratorSettings,
     LadderSettings,
     RelaxationSettings,
+    StabilitySettings,
     SystemSettings,
 )
+from aiida_lupine.stability.elements import check_known
 from aiida_lupine.workchains.protocols import checked, load_protocol
 
 DEFAULT_ELEMENTS = ("Hf", "Mo", "Nb", "Ta", "Ti", "V", "W", "Zr")
@@ -37,16 +40,17 @@ DEFAULT_ELEMENTS = ("Hf", "Mo", "Nb", "Ta", "Ti", "V", "W", "Zr")
 
 def screen_inputs(
     elements: str | Sequence[str] | None,
-    temperature: float,
+    temperature: float | None,
     seed: int,
     competitors: Sequence[str | Path],
     labels_file: str | Path | None,
     relaxed_labels: bool,
+    dft_values: OwnValues,
     protocol: str,
     overrides: Mapping[str, Any] | None,
 ) -> dict[str, Any]:
     settings = load_protocol("screen", protocol, overrides)
-    check_temperature(temperature)
+    check_temperature(temperature or 0.0)
     if relaxed_labels and labels_file is None:
         raise InputError("relaxed labels need a labels file")
     content = text.read_text(Path(labels_file)) if labels_file else ""
@@ -65,7 +69,13 @@ def screen_inputs(
     search_region(chosen, generator)
     Region.of(chosen, design.bounds, len(chosen) if design.interior else 2)
 
-    inputs: dict[str, Any] = {"temperature": orm.Float(temperature), "competitors": _competitors(competitors, chosen)}
+    inputs: dict[str, Any] = {"competitors": _competitors(competitors, chosen)}
+    if checked(StabilitySettings, settings["stability"]).dft_reference:
+        inputs |= _reference_inputs(chosen, dft_values)
+    elif dft_values:
+        raise InputError("DFT values correct the DFT reference, which this screen does not use")
+    if temperature is not None or "dft_table" not in inputs:
+        inputs["temperature"] = orm.Float(temperature or 0.0)
     if labels is not None:
         system = _adopt_labels(labels, system, design)
         inputs["labels_file"] = orm.SinglefileData(io.BytesIO(content.encode()), filename="labels.extxyz")
@@ -82,6 +92,14 @@ def screen_inputs(
         "generator": as_node(generator),
         "ladder": as_node(checked(LadderSettings, settings["ladder"], seed=seed)),
     }
+
+
+def _reference_inputs(elements: list[str], dft_values: OwnValues) -> dict[str, Any]:
+    try:
+        check_known(elements)
+    except InputError as error:
+        raise InputError(f"{error}; --no-dft-reference screens them by the model's drive alone") from None
+    return {"dft_table": shipped_table(), "dft_values": own_value_nodes(dft_values)}
 
 
 def _guessed_clusters(system: SystemSettings, lattice: str) -> Clusters:

@@ -47,5 +47,6 @@ def select_climbers(scores: orm.Dict, relaxation: orm.Dict, settings: orm.Dict) 
     ladder, findings = as_record(LadderSettings, settings), relaxed_by_label(scores, relaxation)
     outcomes = zip(findings, as_record(RelaxationOutcomes, relaxation).outcomes, strict=True)
     eligible = [label for label, outcome in outcomes if isinstance(outcome, Passed) or not ladder.gated]
-    eligible.sort(key=lambda label: np.inf if (drive := findings[label].relaxed_drive) is None else drive)
+    if not any(row.has_verdict for row in as_record(Scores, scores).rows):  # Verdicts come ranked.
+        eligible.sort(key=lambda label: np.inf if (drive := findings[label].relaxed_drive) is None else drive)
     return as_node(Climbers(**{rung: sorted(eligible[: getattr(ladder, rung)]) for rung in HIGHER_RUNGS}))

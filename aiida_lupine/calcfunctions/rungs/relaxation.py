@@ -13,7 +13,7 @@ from aiida_lupine.graph.nodes import as_record, as_records
 from aiida_lupine.graph.revisions import calcfunction
 from aiida_lupine.records.alloys import Scores, System
 from aiida_lupine.records.cases import RelaxedDecorationsValues
-from aiida_lupine.records.rungs import Failed, RelaxationFinding, RelaxationOutcomes, judge
+from aiida_lupine.records.rungs import Failed, Passed, RelaxationFinding, RelaxationOutcomes, judge
 from aiida_lupine.records.settings import LadderSettings
 
 
@@ -47,5 +47,7 @@ def relaxation_rung(system: orm.Dict, scores: orm.Dict, failures: orm.Dict, **re
             n_decorations=count,
             n_left_lattice=int(cells.left_lattice.sum()),
         )
-        outcomes[label] = judge(finding)
+        # The model's drive does not overrule a verdict that rests on DFT.
+        is_kept = rows[label].has_verdict and not finding.n_left_lattice
+        outcomes[label] = Passed(finding=finding) if is_kept else judge(finding)
     return outcomes_node(RelaxationOutcomes, scores, outcomes)
