@@ -53,7 +53,7 @@ def refined(screen, cli, tmp_path_factory):
 
 def test_the_shortlist_says_how_far_each_climbed_and_why(screen, tmp_path):
     result = screen[0]
-    top, lower = sorted(result["candidates"][:2], key=lambda row: row["relaxed_drive"])
+    top, lower = result["candidates"][:2]
     assert (top["rungs"], top["stopped_because"]) == (
         ["relaxation", "ordered_hull", "elastic"],
         "not asked for: ordering",

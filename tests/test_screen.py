@@ -21,9 +21,11 @@ from aiida_lupine.alloys.expansion import Clusters
 from aiida_lupine.calcfunctions import alloy_fits
 from aiida_lupine.errors import InputError
 from aiida_lupine.queries.screen import load_surrogate
+from aiida_lupine.queries.verdicts import revised
 from aiida_lupine.queries.workflows import audit_workflow, workflow_results
 from aiida_lupine.readers.labels import parse_labels
 from aiida_lupine.records.files import json_schema
+from aiida_lupine.records.screen import Candidate
 from aiida_lupine.workchains.screen import ScreenWorkChain
 
 FILE = "alloy_screen_results.json"
@@ -84,9 +86,52 @@ def test_the_terms_add_up_and_the_ranking_is_conservative(screen):
             terms["expansion"] - terms["relaxation"] - terms["entropy"] - terms["hull"]
         )
         assert row["sigma"] == pytest.approx(np.hypot(terms["sigma_expansion"], terms["sigma_relaxation"]))
-        assert row["survives"] == (row["drive"] + row["sigma"] < 0)
-    assert [row["conservative"] for row in rows] == sorted(row["conservative"] for row in rows)
+        assert row["conservative"] == pytest.approx(row["drive"] + row["sigma"])
+    ranks = [(not row["on_screened_lattice"], not row["survives"], round(row["reward"], 6)) for row in rows]
+    assert ranks == sorted(ranks)
     assert "Pd_hcp" in [phase["name"] for phase in screen[0]["hull_phases"]]
+
+
+def test_candidates_have_verdicts_that_verify_checks(screen, cli, tmp_path):
+    result, out, uuid = screen
+    best = result["candidates"][0]
+    assert (best["single_phase"], best["survives_as"], result["any_temperature"]) == (True, "fcc", True)
+    assert "The best alloys" in (out / "report.html").read_text()
+    (solid,), (molten,) = (
+        json.loads(cli("score", uuid, best["formula"], "--temperature", kelvin, "--json").stdout)
+        for kelvin in (1000, 2500)
+    )
+    assert (solid["survives"], molten["survives"], molten["single_phase"]) == (True, False, True)
+    assert solid["reward"] == pytest.approx(solid["drive_dft"] + solid["sigma_dft"])
+    cli("verify", out / FILE)
+    edited = result | {"candidates": [best | {"single_phase_from": 1234}, *result["candidates"][1:]]}
+    (tmp_path / FILE).write_text(json.dumps(edited))
+    assert "single_phase_from" in cli("verify", tmp_path / FILE, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("finding", "temperature", "survives", "single_phase"),
+    [
+        ({"n_left_lattice": 1}, None, False, None),
+        ({"stable": False}, None, False, None),
+        ({"overtaking_temperature": 3000}, None, False, None),
+        ({"overtaking_temperature": 1100}, 1000, False, True),
+        ({"ordering_temperature": 1100}, None, True, True),
+    ],
+)
+def test_an_adverse_finding_changes_the_verdict(screen, finding, temperature, survives, single_phase):
+    row = Candidate.from_dict(screen[0]["candidates"][0])
+    assert revised(row, temperature) == row
+    changed = revised(Candidate.of(row, **finding), temperature)
+    assert (changed.survives, changed.single_phase) == (survives, single_phase)
+    assert changed.verdict_changed_because
+
+
+def test_a_later_dft_value_supersedes_the_screen(screen, cli, emt, tmp_path):
+    (tmp_path / "own.csv").write_text("composition,phase,energy_mev\nAgPd,fcc,-77\n")
+    cli("phases", "AgPd", "--model", emt, "--dft-values", tmp_path / "own.csv")
+    rows = csv.DictReader(io.StringIO(cli("results", "--superseded", "--csv").stdout))
+    assert any(row["uuid"] == screen[2] and "is now -77" in row["because"] for row in rows)
 
 
 def test_the_screen_predicts_the_next_rung(screen):
@@ -146,12 +191,16 @@ def test_a_users_labels_are_fitted_or_refused(small_screen, refuses, emt, tmp_pa
     refuses("the labels hold Ag Au", *command, write(4.06), "--elements", "Ag,Pt")
 
 
-def test_an_fcc_binary_with_a_users_competitor(small_screen, tmp_path):
+def test_an_fcc_binary_with_a_users_competitor(small_screen, tmp_path, caplog):
     ordered = Atoms(
         "AuCu3", scaled_positions=[[0, 0, 0], [0, 0.5, 0.5], [0.5, 0, 0.5], [0.5, 0.5, 0]], cell=[3.8] * 3, pbc=True
     )
     ase.io.write(tmp_path / "L12.cif", ordered)
-    result = small_screen("Au,Cu", competitors=[tmp_path / "L12.cif"])
+    (tmp_path / "own.csv").write_text("composition,phase,energy_mev\nAuCu,compound,-900\n")
+    result = small_screen("Au,Cu", competitors=[tmp_path / "L12.cif"], dft_values=[tmp_path / "own.csv"])
+    assert "an energy in its file is not used" in caplog.text
+    assert [value["energy"] for value in result["own_values"]] == [-900]
+    assert not any(row["survives"] for row in result["candidates"] if 0.2 < row["composition"]["Au"] < 0.8)
     assert result["system"]["lattice"] == "fcc"
     assert result["checks"]["rmse"] < 10
     assert "AuCu3_user1" in [phase["name"] for phase in result["hull_phases"]]
@@ -199,6 +248,7 @@ def test_a_rank_deficient_design_stops_before_its_labels(small_screen):
     [
         (["--elements", "Mo"], "at least two elements"),
         (["--elements", "Mo,Nb,Ta,W,V,Ti,Zr,Hf,Cr,Fe,Ni,Co,Mn"], "past the limit of 12"),
+        (["--elements", "Mo,Fr"], "--no-dft-reference"),
         (["--protocol", "fast"], "unknown protocol"),
         (["--temperature", "-5"], "kelvin"),
         (["--bound", "Fe=0:0.1"], "not in this system"),

@@ -74,7 +74,7 @@ def test_a_bcc_screen_knows_its_competitors_and_predicts_its_ladder(screen):
     relaxed = [row for row in screen["candidates"] if "relaxed_drive" in row]
     assert [row["rank"] for row in relaxed] == [1, 2, 3]
     assert all(abs(row["relaxed_drive"] - row["drive"]) < 3 * row["sigma"] for row in relaxed)
-    top = min(relaxed, key=lambda row: row["relaxed_drive"])
+    top = relaxed[0]
     assert (top["rungs"], top["stable"]) == (["relaxation", "ordered_hull", "elastic"], True)
     assert not any(audit_workflow(screen["provenance"]["workflow_uuid"], screen).faults.values())
 
@@ -105,7 +105,8 @@ def test_dft_labels_with_no_pure_cells(small_screen, dft_cells):
     result = small_screen(labels=dft_cells(), relaxed_labels=True, overrides=overrides)
     assert (result["labels"], result["system"]["elements"]) == ("user", ["Mo", "Ta"])
     assert {"user_labels", "extrapolated_corners"} <= set(result["caveat_flags"])
-    assert result["candidates"][0]["drive"] == pytest.approx(-120, abs=20)  # A parabola through the DFT energies.
+    # A parabola through the DFT energies.
+    assert min(row["drive"] for row in result["candidates"]) == pytest.approx(-120, abs=20)
     assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).faults.values())
 
     # The cells on Ta's lattice hold at most half Mo, so the Mo corner is far outside them, and sigma must say so.

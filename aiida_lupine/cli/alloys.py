@@ -48,7 +48,7 @@ def _given(**settings: Any) -> dict[str, Any]:
 @click.option("--bound", multiple=True, metavar="Mo=0.1:0.4", help="Limits on an element's fraction in the candidates.")
 @click.option("--min-elements", type=common.POSITIVE, help="In a candidate.  [default: 2]")
 @click.option("--max-elements", type=common.POSITIVE, help="In a candidate.")
-@click.option("--competitor", "competitors", multiple=True, type=common.FILE, help="Further phases for the hull.")
+@click.option("--competitor", "competitors", multiple=True, type=common.FILE, help="Phases for the model to relax.")
 @dft_values_option
 @click.option("--no-dft-reference", is_flag=True, help="No verdicts: rank by the model's drive + sigma alone.")
 @click.option(
@@ -127,7 +127,9 @@ def score(
         display.show_json(candidates)
     else:
         fitted = "; the drives rest on your labels" if "labels_file" in stored.inputs else ""
-        click.echo(f"Model: {stored.inputs.model.spec.name}{fitted}. In meV/atom, with formulas in atomic fractions:\n")
+        click.echo(
+            f"Model: {stored.inputs.model.spec.name}{fitted}. Energies in meV/atom, formulas in atomic fractions:\n"
+        )
         display.show_candidates(candidates, terms)
     if result:
         common.exit_on_failures(result)

@@ -18,6 +18,7 @@ from aiida_lupine.records.benchmark import BenchmarkFile
 from aiida_lupine.records.calibration import CalibrationFile
 from aiida_lupine.records.crystals import ComputedCrystal, ElasticFile, UncomputedCrystal
 from aiida_lupine.records.screen import Candidate, ScreenFile
+from aiida_lupine.reports.candidates import alloy_table, best_first, headline
 from aiida_lupine.reports.sentences import calibration_sentence, verdict_sentence
 
 _SECONDS_BETWEEN_LINES = 10
@@ -117,6 +118,8 @@ def show_json(records: Sequence[Record]) -> None:
 
 
 def _higher_findings(row: Candidate) -> Iterator[str]:
+    if row.verdict_changed_because:
+        yield f"the verdict changed, since {row.verdict_changed_because}"
     if row.overtaking_temperature is not None:
         yield (
             f"{row.ordered_drive:+.0f} against ordered phases, which it overtakes at {row.overtaking_temperature:.0f} K"
@@ -133,7 +136,7 @@ def _higher_findings(row: Candidate) -> Iterator[str]:
     yield from dict.fromkeys(filter(None, [row.ordering_reason, row.elastic_reason, *row.failures]))
 
 
-def show_candidates(rows: Sequence[Candidate], terms: bool = False) -> None:
+def _show_drives(rows: Sequence[Candidate]) -> None:
     higher = [
         key
         for key in ("relaxed_drive", "mixing_enthalpy", "disagreement")
@@ -143,12 +146,24 @@ def show_candidates(rows: Sequence[Candidate], terms: bool = False) -> None:
         [
             {key: getattr(row, key) for key in ("formula", "drive", "sigma", "conservative")}
             | {"leverage": f"{row.leverage:.3f}"}
-            | {"verdict": "survives" if row.survives else "uncertain" if row.uncertain else "rejected"}
+            | (
+                {"drive_dft": row.drive_dft, "sigma_dft": row.sigma_dft}
+                if row.has_verdict
+                else {"verdict": "survives" if row.survives else "uncertain" if row.uncertain else "rejected"}
+            )
             | {key: getattr(row, key) for key in higher}
             for row in rows
         ],
         digits=1,
     )
+
+
+def show_candidates(rows: Sequence[Candidate], terms: bool = False, drives: bool = True) -> None:
+    if table := alloy_table(rows):
+        show_table(table)
+        click.echo()
+    if drives:
+        _show_drives(rows)
     for row in rows:
         if findings := list(_higher_findings(row)):
             click.echo(f"{row.formula}: {'; '.join(findings)}")
@@ -167,11 +182,18 @@ def show_candidates(rows: Sequence[Candidate], terms: bool = False) -> None:
 
 def show_screen(result: ScreenFile) -> None:
     system, checks = result.system, result.checks
-    click.echo(
-        f"{system.lattice} {' '.join(system.elements)} at {result.temperature:g} K by {result.source}: "
-        f"{result.n_survivors} of {len(result.candidates)} candidates survive. The best, in meV/atom:\n"
-    )
-    show_candidates(result.candidates[:12])
+    if result.thermodynamics:
+        click.echo(f"{'-'.join(system.elements)}, screened as {system.lattice}: {headline(result)}\n")
+        show_candidates(best_first(result)[:12], drives=False)
+        if overturned := [row for row in result.candidates if row.verdict_changed_because and not row.survives]:
+            click.echo(f"The ladder overturned {len(overturned)}:")
+            click.echo("\n".join(f"  {row.formula}: {row.verdict_changed_because}" for row in overturned))
+    else:
+        click.echo(
+            f"{system.lattice} {' '.join(system.elements)} at {result.temperature:g} K by {result.source}: "
+            f"{result.n_survivors} of {len(result.candidates)} candidates survive. The best, in meV/atom:\n"
+        )
+        show_candidates(result.candidates[:12])
     if own := result.label_checks:
         click.echo(
             f"\nOn {own.n_held_out} of your cells, held out: RMSE {own.rmse:.1f} meV/atom, "

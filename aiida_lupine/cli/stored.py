@@ -66,7 +66,7 @@ def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> Non
 @click.option("--model", help="Only this model, by name or SHA-256.")
 @click.option("--arm", help="List this arm of each benchmark, with its errors, in place of the computed cases.")
 @click.option("--alloys", is_flag=True, help="List the candidates of stored screens (meV/atom), in place of those.")
-@click.option("--superseded", is_flag=True, help="List what rests on a fit that `refine` has replaced.")
+@click.option("--superseded", is_flag=True, help="List what rests on a fit or a DFT value that was replaced since.")
 @click.option("--csv", is_flag=True, help="Print CSV.")
 def results(element: str | None, model: str | None, arm: str | None, alloys: bool, superseded: bool, csv: bool) -> None:
     """List stored results across runs. They are elastic constants (GPa) or, if none match, alloy candidates."""

@@ -43,6 +43,17 @@ def load_workflow(identifier: str | int | orm.Node, kinds: Collection[str]) -> o
     return node
 
 
+def workflows(kind: str) -> list[orm.WorkChainNode]:
+    """The runs of `lupine.<kind>` that have results, oldest first."""
+    filters = {"process_type": f"aiida.workflows:lupine.{kind}", "attributes.exit_status": {"in": [0, 401]}}
+    return (
+        orm.QueryBuilder()
+        .append(orm.WorkChainNode, filters=filters, tag="run")
+        .order_by({"run": "ctime"})
+        .all(flat=True)
+    )
+
+
 def model_of(node: orm.Data) -> ModelIdentity:
     return ModelIdentity.of(node.spec)
 

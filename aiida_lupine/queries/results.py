@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 from aiida import orm
-from aiida.common import LinkType
 
 from aiida_lupine.elasticity.tensor import cubic_constants
 from aiida_lupine.graph.cases import FAILURE_LABEL, RESULT_LABEL, element_tags
 from aiida_lupine.graph.nodes import as_record
-from aiida_lupine.queries.graph import load_workflow, workflow_kind
+from aiida_lupine.queries.graph import load_workflow, workflows
 from aiida_lupine.queries.screen import SCREEN_KINDS, screen_results
+from aiida_lupine.queries.superseded import by_dft_values, by_refinement
 from aiida_lupine.readers import text
 from aiida_lupine.records.base import Json
 from aiida_lupine.records.benchmark import ArmScores, Predictions
-from aiida_lupine.records.listings import AlloyRow, ArmRow, CaseRow, SupersededRow
+from aiida_lupine.records.listings import AlloyRow, ArmRow, CaseRow
 
 _COLUMNS = ("formula", "model", "supercell", "n_atoms", "k_vrh", "g_vrh")
 _CUBIC_GROUPS = range(195, 231)
@@ -61,17 +61,6 @@ def elastic_results(**filters: Any) -> list[Json]:
     return rows
 
 
-def workflows(kind: str) -> list[orm.WorkChainNode]:
-    """The runs of `lupine.<kind>` that have results, oldest first."""
-    filters = {"process_type": f"aiida.workflows:lupine.{kind}", "attributes.exit_status": {"in": [0, 401]}}
-    return (
-        orm.QueryBuilder()
-        .append(orm.WorkChainNode, filters=filters, tag="run")
-        .order_by({"run": "ctime"})
-        .all(flat=True)
-    )
-
-
 def arm_results(arm: str | None = None, element: str | None = None, model: str | None = None) -> list[Json]:
     """One row per benchmark, arm and element, with the constants and their MAE (GPa)."""
     wanted = None if element is None else text.element(element)
@@ -100,27 +89,11 @@ def alloy_results(element: str | None = None, model: str | None = None) -> list[
         origin = {"temperature": result.temperature, "model": spec.name, "workflow": workflow.uuid}
         for row in result.candidates:
             if wanted is None or wanted in row.composition:
-                rows.append(AlloyRow.of(row, relaxed_drive=row.relaxed_drive, **origin).to_dict())
+                verdict = {"single_phase_from": row.single_phase_from, "lattice": row.lattice}
+                rows.append(AlloyRow.of(row, relaxed_drive=row.relaxed_drive, **verdict, **origin).to_dict())
     return rows
 
 
 def superseded() -> list[Json]:
-    """Each screen, ladder and set of scores that rests on an expansion which a refinement has since replaced."""
-    rows = []
-    for refinement in workflows("refine"):
-        old = refinement.inputs.previous.expansion
-        if old.pk == refinement.outputs.expansion.pk:
-            continue
-        screens = old.base.links.get_incoming(link_type=LinkType.RETURN).all_nodes()
-        users = old.base.links.get_outgoing(link_type=(LinkType.INPUT_WORK, LinkType.INPUT_CALC)).all_nodes()
-        users = [node for node in users if node.exit_status in (0, 401)]
-        direct = [
-            node
-            for node in users
-            if node.caller is None and node.process_label in ("LadderWorkChain", "score_compositions")
-        ]
-        for node in sorted(screens + direct, key=lambda each: each.ctime):
-            kind = workflow_kind(node) or "scores"
-            uuid = node.outputs.result.uuid if kind == "scores" else node.uuid
-            rows.append(SupersededRow(kind=kind, uuid=uuid, fit=old.uuid, superseded_by=refinement.uuid).to_dict())
-    return rows
+    """Each run and set of scores that rests on an expansion, or on a DFT value, that a later run has replaced."""
+    return [row.to_dict() for row in (*by_refinement(), *by_dft_values())]

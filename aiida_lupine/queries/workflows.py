@@ -16,6 +16,7 @@ from aiida_lupine.queries.graph import load, load_workflow, workflow_kind
 from aiida_lupine.queries.ladder import ladder_results
 from aiida_lupine.queries.phases import phases_results
 from aiida_lupine.queries.screen import screen_results
+from aiida_lupine.queries.superseded import superseded_notes
 from aiida_lupine.records.base import Json
 from aiida_lupine.records.benchmark import BenchmarkFile
 from aiida_lupine.records.provenance import ResultFile
@@ -58,7 +59,7 @@ class Audit(NamedTuple):
     faults: dict[str, list[str]]
     """What each check found."""
     notes: list[str]
-    """What could not be checked."""
+    """What could not be checked, and what has been superseded."""
 
 
 @cheap_commits()
@@ -76,7 +77,10 @@ def audit_workflow(identifier: Identifier, file_content: Any = None) -> Audit:
     }
     if file_content is not None:
         faults["the result file equals the graph"] = audit.check_file(file_content, result)
-    return Audit({name: list(found) for name, found in faults.items()}, audit.not_recomputed(history))
+    return Audit(
+        {name: list(found) for name, found in faults.items()},
+        audit.not_recomputed(history) + superseded_notes(workflow),
+    )
 
 
 def node_of_number(identifier: Identifier, number: str) -> orm.Node:

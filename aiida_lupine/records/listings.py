@@ -38,6 +38,8 @@ class AlloyRow(Record):
     sigma: float
     conservative: float
     survives: bool
+    single_phase_from: float | None
+    lattice: str | None
     relaxed_drive: float | None
     temperature: float
     model: str
@@ -49,3 +51,4 @@ class SupersededRow(Record):
     uuid: str
     fit: str
     superseded_by: str
+    because: str

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from aiida_lupine.records.screen import Candidate, CandidatesFile, LadderFile, ScreenFile
 from aiida_lupine.reports import page
+from aiida_lupine.reports.candidates import alloy_table
 from aiida_lupine.reports.structures import write_structures
 from aiida_lupine.reports.tables import write_csv
 
@@ -54,5 +55,12 @@ def order_drawings(result: CandidatesFile) -> dict[str, page.Drawing]:
 
 
 def write(result: LadderFile, folder: Path) -> list[Path]:
-    files = page.write_page("ladder", result, folder, order_drawings(result), orders=order_figures(result))
+    files = page.write_page(
+        "ladder",
+        result,
+        folder,
+        order_drawings(result),
+        orders=order_figures(result),
+        alloys=alloy_table(result.candidates),
+    )
     return [*files, *write_candidates(result, folder)]

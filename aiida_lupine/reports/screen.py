@@ -11,9 +11,11 @@ from matplotlib.axes import Axes
 from aiida_lupine.records.base import Record
 from aiida_lupine.records.screen import ScreenFile
 from aiida_lupine.reports import page
+from aiida_lupine.reports.candidates import alloy_table, best_first, headline
 from aiida_lupine.reports.ladder import order_drawings, order_figures, write_candidates
 
 _RANKS_DRAWN = 30
+_RANGES_DRAWN = 12
 
 
 def _column(rows: Sequence[Record], key: str) -> np.ndarray:
@@ -31,6 +33,20 @@ def _ranking(axes: Axes, result: ScreenFile) -> None:
         axes.plot(_column(relaxed, "rank"), _column(relaxed, "relaxed_drive"), "x", color=page.RED, label=label)
     axes.set(xlabel="Rank", ylabel="meV/atom")
     page.legend_above(axes, 3)
+
+
+def _ranges(axes: Axes, result: ScreenFile) -> None:
+    rows = best_first(result)[:_RANGES_DRAWN]
+    axes.set_position((0.3, 0.14, 0.67, 0.82))
+    for place, row in enumerate(rows):
+        spans = [(low, high - low) for low, high in row.single_phase_ranges or ()]
+        axes.broken_barh(spans, (place - 0.3, 0.6), color=page.SKY if row.survives else page.GREY)
+        if row.single_phase_interval90:
+            axes.plot(row.single_phase_interval90, [place] * 2, "|-", color=page.BLUE, linewidth=1)
+    if not result.any_temperature:
+        axes.axvline(result.temperature, color=page.RED, linewidth=1)
+    axes.set_yticks(range(len(rows)), [row.formula for row in rows], size=7)
+    axes.set(xlabel="Single-phase range (K)", xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
 
 
 def _by_fate(axes: Axes, rows: Sequence[Record], x: np.ndarray, y: np.ndarray) -> None:
@@ -90,7 +106,8 @@ def _composition_map(axes: Axes, result: ScreenFile) -> None:
     x = np.array([[row.composition.get(element, 0) for element in elements] for row in rows])
     if len(elements) == 2:
         order = np.argsort(x[:, 1])
-        drive, sigma = _column(rows, "drive")[order], _column(rows, "sigma")[order]
+        keys = ("drive_dft", "sigma_dft") if result.thermodynamics else ("drive", "sigma")
+        drive, sigma = (_column(rows, key)[order].astype(float) for key in keys)
         axes.errorbar(x[order, 1], drive, sigma, fmt=".", color=page.BLUE, ecolor=page.SKY)
         axes.axhline(0, color=page.GREY, linewidth=1)
         axes.set(xlabel=f"Fraction of {elements[1]}", ylabel="Drive, with sigma (meV/atom)", xlim=(0, 1))
@@ -98,8 +115,9 @@ def _composition_map(axes: Axes, result: ScreenFile) -> None:
     axes.set_position((0.06, 0.12, 0.9, 0.8))
     image = axes.imshow(np.ma.masked_equal(x.T, 0), aspect="auto", cmap="viridis_r", vmin=0, interpolation="nearest",
                         extent=(0.5, len(rows) + 0.5, len(elements) - 0.5, -0.5))  # fmt: skip
-    if 0 < result.n_survivors < len(rows):
-        axes.axvline(result.n_survivors + 0.5, color=page.RED, label="the last survivor")
+    last = max((place for place, row in enumerate(rows, 1) if row.survives), default=0)
+    if 0 < last < len(rows):
+        axes.axvline(last + 0.5, color=page.RED, label="the last survivor")
         page.legend_above(axes, 1)
     axes.set_yticks(range(len(elements)), elements)
     axes.set(xlabel="Rank")
@@ -108,7 +126,7 @@ def _composition_map(axes: Axes, result: ScreenFile) -> None:
 
 def write(result: ScreenFile, folder: Path) -> list[Path]:
     drawings: dict[str, page.Drawing] = {
-        "ranking": _ranking,
+        "ranking": _ranges if result.thermodynamics else _ranking,
         "composition_map": _composition_map,
         "parity": _parity,
         **order_drawings(result),
@@ -118,6 +136,14 @@ def write(result: ScreenFile, folder: Path) -> list[Path]:
     if result.label_checks:
         drawings["label_parity"] = _label_parity
     return [
-        *page.write_page("screen", result, folder, drawings, orders=order_figures(result)),
+        *page.write_page(
+            "screen",
+            result,
+            folder,
+            drawings,
+            orders=order_figures(result),
+            alloys=alloy_table(best_first(result)),
+            headline=headline(result),
+        ),
         *write_candidates(result, folder),
     ]

@@ -1,6 +1,7 @@
 """From what a user asks of a screen to its input nodes, refusing what cannot work before any job starts."""
 
 import io
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -35,6 +36,7 @@ from aiida_lupine.records.settings import (
 from aiida_lupine.stability.elements import check_known
 from aiida_lupine.workchains.protocols import checked, load_protocol
 
+LOGGER = logging.getLogger("aiida_lupine")
 DEFAULT_ELEMENTS = ("Hf", "Mo", "Nb", "Ta", "Ti", "V", "W", "Zr")
 
 
@@ -135,4 +137,10 @@ def _competitors(files: Sequence[str | Path], elements: list[str]) -> dict[str, 
             raise InputError(f"competitor {source} holds {', '.join(foreign)}, which is not in this system")
         name = re.sub(r"\W", "", atoms.get_chemical_formula("metal", empirical=True))
         nodes[f"{name}_user{len(nodes) + 1}"] = to_node(atoms, source[-255:])
+    if nodes:
+        LOGGER.warning(
+            "The model relaxes each competitor and gives its energy; an energy in its file is not used. To use your "
+            "own, give --dft-values a table with the columns composition,phase,energy_mev and rows such as "
+            "TaV2,compound,-103 (the formation energy in meV/atom)."
+        )
     return nodes
