@@ -44,13 +44,13 @@ class Sieve:
         holds = lattices >= 0
         if self.temperature is not None:
             holds &= (low <= self.temperature) & (self.temperature <= high)
-        best = (holds * (1 + (lattices == SOLUTIONS.index(preferred)))).argmax(axis=1)  # type: ignore[arg-type]
+        best = (holds * (1 + (lattices == SOLUTIONS.index(preferred)))).argmax(axis=1)
         return np.where(holds.any(axis=1), lattices[np.arange(len(x)), best], -1).astype(int)
 
     def ranking(self, x: Floats, lattice: str) -> Floats:
         """Lowest first: survivors on the screen's lattice, other survivors, the rest; each by reward."""
         found = self.surviving_lattices(x, lattice)
-        tiers = (found < 0).astype(int) + (found != SOLUTIONS.index(lattice))  # type: ignore[arg-type]
+        tiers = (found < 0).astype(int) + (found != SOLUTIONS.index(lattice))
         for rows, present, _ in by_elements(x) if self.system.unknown else ():
             if self.system.gap_in([self.system.elements[index] for index in present]):
                 tiers[rows] = 3
