@@ -164,7 +164,7 @@ def test_a_compressed_rank_deficient_file_gives_a_screen_that_is_not_called_the_
     assert checks["rmse"] < 1
     assert {"shortened_cutoffs", "labels_left_out"} <= set(result["caveat_flags"])
     for shown in (printed, (tmp_path / "out" / "report.html").read_text()):
-        assert "K by your labels" in shown
+        assert "against your labels alone" in shown
         assert "of your cells" in shown
         assert "error against " + result["model"]["name"] not in shown
     assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).faults.values())
