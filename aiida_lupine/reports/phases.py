@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,8 +15,9 @@ from aiida_lupine.records.stability import SOLUTIONS, PhasesFile
 from aiida_lupine.reports import page
 from aiida_lupine.reports.tables import write_csv
 from aiida_lupine.reports.verdicts import verdict_cells
-from aiida_lupine.stability.tdb import tdb_text
-from aiida_lupine.stability.verdict import Judge
+
+if TYPE_CHECKING:
+    from aiida_lupine.stability.verdict import Judge
 
 _MOST_DIAGRAMS = 8
 _COLOURS = (page.SKY, page.ORANGE, page.GREEN)
@@ -40,7 +42,7 @@ def _own(result: PhasesFile, elements: tuple[str, ...]) -> Floats:
     )
 
 
-def _ranges(judge: Judge, elements: tuple[str, ...], shares: Floats) -> Floats:
+def _ranges(judge: "Judge", elements: tuple[str, ...], shares: Floats) -> Floats:
     return judge.ranges(fractions_of([dict(zip(elements, row, strict=True)) for row in shares], judge.system.elements))
 
 
@@ -50,7 +52,7 @@ def _lattices_at(ranges: Floats, temperature: float) -> Ints:
     return np.where(is_inside, ranges[:, :, 0], -1).max(axis=1).astype(int)
 
 
-def _binary(judge: Judge, pair: tuple[str, ...], axes: Axes, result: PhasesFile) -> None:
+def _binary(judge: "Judge", pair: tuple[str, ...], axes: Axes, result: PhasesFile) -> None:
     shares = np.linspace(0, 1, 201)
     ranges = _ranges(judge, pair, np.column_stack([1 - shares, shares]))
     temperatures = np.arange(0, 1.08 * ranges.max(), 10)
@@ -62,7 +64,7 @@ def _binary(judge: Judge, pair: tuple[str, ...], axes: Axes, result: PhasesFile)
     _legend(axes)
 
 
-def _ternary(judge: Judge, elements: tuple[str, ...], axes: Axes, result: PhasesFile) -> None:
+def _ternary(judge: "Judge", elements: tuple[str, ...], axes: Axes, result: PhasesFile) -> None:
     shares = np.array([(i, j, 60 - i - j) for i in range(61) for j in range(61 - i)]) / 60
     ranges = _ranges(judge, elements, shares)
     melting = judge.mean_melting(fractions_of([dict.fromkeys(elements, 1 / 3)], judge.system.elements))[0]
@@ -79,6 +81,10 @@ def _ternary(judge: Judge, elements: tuple[str, ...], axes: Axes, result: Phases
 
 
 def write(result: PhasesFile, folder: Path) -> list[Path]:
+    # numba takes a while to import.
+    from aiida_lupine.stability.tdb import tdb_text
+    from aiida_lupine.stability.verdict import Judge
+
     judge = Judge(result.thermodynamics)
     systems = dict.fromkeys(tuple(each.composition) for each in result.alloys if not each.unjudged)
     drawn = [each for each in systems if len(each) in (2, 3)][:_MOST_DIAGRAMS]
