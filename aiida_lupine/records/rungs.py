@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeFloat
 
 from aiida_lupine.records.base import Json, Record, Tensor, Vector
 from aiida_lupine.records.cases import Transition
+from aiida_lupine.records.moduli import AlloyModuli
 
 
 class Finding(Record):
@@ -49,16 +50,13 @@ class OrderingFinding(Transition, Finding):
     ordering_energies: Literal["shared lattice", "relaxed"] | None = None
 
 
-class ElasticFinding(Finding):
+class ElasticFinding(AlloyModuli, Finding):
     elastic_tensor: Tensor | None = None
-    """GPa, averaged to cubic symmetry."""
-    k_vrh: float | None = None
-    g_vrh: float | None = None
-    youngs_modulus: float | None = None
-    poisson_ratio: float | None = None
+    """GPa: the model's own, averaged to cubic symmetry."""
+    corrected_constants: Vector | None = None
+    """C11, C12 and C44, corrected to DFT at the elements. The moduli follow from them."""
     stable: bool | None = None
-    pugh_ratio: float | None = None
-    """G / K"""
+    """Born's conditions hold, before and after the correction."""
     elastic_spread: Vector | None = None
     """The standard deviation of C11, C12 and C44 over the cells."""
     n_elastic_cells: int | None = None
