@@ -12,8 +12,13 @@ _ROUNDS = 4
 _WIDEST_SPACING = 0.12
 
 
-def propose(reward: Callable[[Floats], Floats], region: Region, count: int, seed: int) -> Floats:
-    """Up to `count` compositions, best first, in steps of 1%, or of 0.1% where the region holds too few of those."""
+def propose(
+    reward: Callable[[Floats], Floats], region: Region, count: int, seed: int, in_tiers: bool = False
+) -> Floats:
+    """Up to `count` compositions, best first, in steps of 1%, or of 0.1% where the region holds too few of those.
+
+    With `in_tiers`, the whole part of a reward is its tier, and only the best tier that is found counts.
+    """
     random = np.random.default_rng(seed)
     for steps in (100, 1000):
         pool = _on_grid(region.sample(random, _POOL), region, steps)
@@ -23,12 +28,17 @@ def propose(reward: Callable[[Floats], Floats], region: Region, count: int, seed
         return pool
     rewards = reward(pool).round(6)
     for _ in range(_ROUNDS):
-        parents = _spread_out(pool[np.argsort(rewards, kind="stable")], count)
+        parents = _spread_out(_ranked(pool, rewards, in_tiers), count)
         children = _on_grid(_mutate(parents, random), region, steps)
         if len(children):
             pool, kept = np.unique(np.vstack([pool, children]), axis=0, return_index=True)
             rewards = np.append(rewards, reward(children).round(6))[kept]
-    return _spread_out(pool[np.argsort(rewards, kind="stable")], count)
+    return _spread_out(_ranked(pool, rewards, in_tiers), count)
+
+
+def _ranked(pool: Floats, rewards: Floats, in_tiers: bool) -> Floats:
+    order = np.argsort(rewards, kind="stable")
+    return pool[order[rewards[order] < np.floor(rewards.min()) + 1] if in_tiers else order]
 
 
 def _on_grid(x: Floats, region: Region, steps: int) -> Floats:

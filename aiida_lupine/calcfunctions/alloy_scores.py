@@ -1,5 +1,6 @@
 """Scores from a fitted screen, whose nodes come as `**fit`. Energies are meV/atom."""
 
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,12 +8,18 @@ from aiida import orm
 
 from aiida_lupine.alloys.compositions import as_mapping, search_region
 from aiida_lupine.alloys.generator import propose
+from aiida_lupine.alloys.objectives import assessed, restricted
+from aiida_lupine.alloys.shortlist import distinct
+from aiida_lupine.alloys.stiffness import with_intervals
+from aiida_lupine.alloys.stiffness_surrogate import predict_modes
 from aiida_lupine.arrays import Floats
 from aiida_lupine.graph.fits import surrogate_of
 from aiida_lupine.graph.nodes import as_node, as_record
 from aiida_lupine.graph.revisions import calcfunction
 from aiida_lupine.readers.compositions import parse_composition
-from aiida_lupine.records.alloys import CornerChecks, RelaxationTable, Scores
+from aiida_lupine.records.alloys import CornerChecks, RelaxationTable, Score, Scores
+from aiida_lupine.records.moduli import ModuliSurrogate
+from aiida_lupine.records.objectives import Objectives
 from aiida_lupine.records.settings import GeneratorSettings, LadderSettings, SystemSettings
 from aiida_lupine.records.stability import Thermodynamics
 
@@ -43,6 +50,7 @@ def score_compositions(
     compositions: orm.List,
     temperature: orm.Float | None = None,
     thermodynamics: orm.ArrayData | None = None,
+    moduli: orm.ArrayData | None = None,
     **fit: orm.Data,
 ) -> orm.Dict:
     """Each composition's drive, sigma and their terms, at a temperature in K; with `thermodynamics`, its verdict."""
@@ -51,6 +59,9 @@ def score_compositions(
         [parse_composition(each, surrogate.elements) for each in compositions.get_list()], (-1, len(surrogate.elements))
     )
     rows = surrogate.rows(x, kelvin)
+    if moduli is not None:
+        estimates = with_intervals(*predict_modes(as_record(ModuliSurrogate, moduli), x))
+        rows = [Score.of(row, estimate) for row, estimate in zip(rows, estimates, strict=True)]
     if thermodynamics is None:
         return as_node(Scores(temperature=kelvin, rows=rows))
     rows = _sieve(thermodynamics, temperature).judged(rows, x, surrogate.system.lattice)
@@ -78,11 +89,48 @@ def propose_compositions(
 
 
 @calcfunction(revision=1)
-def select_survivors(scores: orm.Dict, settings: orm.Dict) -> orm.Dict:
-    """The best survivors on the screen's lattice, which go up the ladder."""
+def propose_for_objectives(
+    settings: orm.Dict,
+    objectives: orm.Dict,
+    temperature: orm.Float | None = None,
+    thermodynamics: orm.ArrayData | None = None,
+    moduli: orm.ArrayData | None = None,
+    **fit: orm.Data,
+) -> orm.List:
+    """Survivors within the constraints, the best by the objectives first; with none, the nearest misses."""
+    from aiida_lupine.stability.steering import Steering
+
+    surrogate, generator = surrogate_of(fit), as_record(GeneratorSettings, settings)
+    region = search_region(surrogate.elements, generator)
+    steering = Steering(
+        as_record(Objectives, objectives),
+        surrogate,
+        None if thermodynamics is None else _sieve(thermodynamics, temperature, generator.reward == "conservative"),
+        None if moduli is None else as_record(ModuliSurrogate, moduli),
+        0.0 if temperature is None else temperature.value,
+        region,
+    )
+    found = propose(steering.reward, region, generator.count, generator.seed, in_tiers=True)
+    return orm.List([as_mapping(x, surrogate.elements) for x in found])
+
+
+def _by_objectives(rows: list[Score], objectives: Objectives) -> list[Score]:
+    """Those within the constraints, the Pareto front first. What only a rung gives cannot count yet."""
+    met, front = assessed(restricted(objectives, Score.model_fields), rows)
+    return [*compress(rows, front), *compress(rows, met & ~front)]
+
+
+@calcfunction(revision=1)
+def select_survivors(scores: orm.Dict, settings: orm.Dict, objectives: orm.Dict | None = None) -> orm.Dict:
+    """The best survivors on the screen's lattice, for the ladder. With verdicts or objectives, they are distinct."""
     scored = as_record(Scores, scores)
     survivors = [row for row in scored.rows if row.survives and row.on_screened_lattice is not False]
-    survivors.sort(key=lambda row: row.conservative if row.reward is None else row.reward)
+    if objectives is None:
+        survivors.sort(key=lambda row: row.conservative if row.reward is None else row.reward)
+    else:
+        survivors = _by_objectives(survivors, as_record(Objectives, objectives))
+    if objectives is not None or any(row.has_verdict for row in survivors):
+        survivors = distinct(survivors)
     return as_node(Scores.of(scored, rows=survivors[: as_record(LadderSettings, settings).candidates]))
 
 

@@ -8,8 +8,10 @@ from aiida_lupine.graph.nodes import as_record, content_of
 from aiida_lupine.graph.walks import inputs_of, outputs_of
 from aiida_lupine.queries.graph import load_workflow, model_of, provenance_of
 from aiida_lupine.queries.ladder import climbed, conditions_of, relaxed_cells
+from aiida_lupine.queries.objectives import objective_caveats, with_objectives
 from aiida_lupine.records import screen as records
 from aiida_lupine.records.alloys import Checks, CornerChecks, LabelChecks, Phases, Round
+from aiida_lupine.records.objectives import Objectives
 from aiida_lupine.records.settings import LearningSettings, ScreenSettings
 from aiida_lupine.records.stability import DftReference, Thermodynamics
 
@@ -81,7 +83,9 @@ def screen_results(workflow: orm.WorkChainNode) -> records.ScreenFile:
             previous_fit=inputs["previous"]["expansion"].uuid,
         )
         result = result.of(result, refinement=refinement)
-    found = _caveats(result)
+    if "objectives" in inputs:
+        result = with_objectives(result, as_record(Objectives, inputs["objectives"]))
+    found = _caveats(result) | objective_caveats(result)
     return result.of(result, caveat_flags=sorted(found), caveats=list(found.values()))
 
 

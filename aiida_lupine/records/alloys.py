@@ -7,6 +7,7 @@ from pydantic import NonNegativeFloat
 
 from aiida_lupine.arrays import Floats
 from aiida_lupine.records.base import Array, Composition, Record
+from aiida_lupine.records.moduli import AlloyModuli
 from aiida_lupine.records.stability import Named, Solution, Verdict
 from aiida_lupine.records.tasks import Lattice
 
@@ -111,7 +112,7 @@ class Terms(Record):
     """The share of the atoms in each competing phase."""
 
 
-class Score(Verdict, Named):
+class Score(AlloyModuli, Verdict, Named):
     """It has a verdict where the screen has the DFT reference. `drive` and `sigma` are against the model."""
 
     drive: float

@@ -9,6 +9,7 @@ from aiida_lupine.records.alloys import Checks, Corner, Corners, LabelChecks, Ro
 from aiida_lupine.records.base import Cell, Record
 from aiida_lupine.records.cases import Geometry
 from aiida_lupine.records.models import ModelIdentity
+from aiida_lupine.records.objectives import Objectives
 from aiida_lupine.records.provenance import ResultFile
 from aiida_lupine.records.settings import ScreenSettings
 from aiida_lupine.records.stability import DftValue, Thermodynamics
@@ -46,6 +47,9 @@ class Candidate(
     verdict_changed_because: str | None = None
     """What a rung found against the verdict."""
     rank: int | None = None
+    meets_constraints: bool | None = None
+    pareto: bool | None = None
+    """It survives within the constraints, and no other that does is as good in every objective and better in one."""
 
     @property
     def failures(self) -> list[str]:
@@ -136,6 +140,7 @@ class ScreenFile(CandidatesFile):
     """With a user's labels, the only keys that rest on `model`."""
     system: System
     settings: ScreenSettings
+    objectives: Objectives | None = None
     expansion: ExpansionSummary
     relaxation: RelaxationSummary
     sigma: SigmaScale

@@ -47,14 +47,18 @@ class Sieve:
         best = (holds * (1 + (lattices == SOLUTIONS.index(preferred)))).argmax(axis=1)  # type: ignore[arg-type]
         return np.where(holds.any(axis=1), lattices[np.arange(len(x)), best], -1).astype(int)
 
-    def ranking(self, x: Floats, lattice: str) -> Floats:
-        """Lowest first: survivors on the screen's lattice, other survivors, the rest; each by reward."""
+    def tiers(self, x: Floats, lattice: str) -> Ints:
+        """0 for a survivor on the screen's lattice, 1 for another survivor, 3 for one with no verdict, else 2."""
         found = self.surviving_lattices(x, lattice)
         tiers = (found < 0).astype(int) + (found != SOLUTIONS.index(lattice))  # type: ignore[arg-type]
         for rows, present, _ in by_elements(x) if self.system.unknown else ():
             if self.system.gap_in([self.system.elements[index] for index in present]):
                 tiers[rows] = 3
-        return self.rewards(x) + _TIER * tiers
+        return tiers
+
+    def ranking(self, x: Floats, lattice: str) -> Floats:
+        """Lowest first: by `tiers`, and in each by reward."""
+        return self.rewards(x) + _TIER * self.tiers(x, lattice)
 
     def judged(self, scores: Sequence[Score], x: Floats, lattice: str, in_full: bool = True) -> list[Score]:
         """The scores of the compositions `x` with their verdicts, which decide whether they survive."""

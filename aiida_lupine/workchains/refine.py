@@ -40,6 +40,7 @@ class RefineWorkChain(RankingWorkChain):
             while_(cls.should_learn)(*cls.stage(cls.request_round), cls.refit),
             *cls.stage(cls.request_checks),
             cls.collect_checks,
+            cls.moduli_stage(),
             cls.rank,
             cls.finish,
         )
@@ -63,7 +64,7 @@ class RefineWorkChain(RankingWorkChain):
         section = load_protocol("refine", protocol, overrides)["learning"]
         settings = checked(LearningSettings, section, temperature=outputs["scores"]["temperature"])
         builder = cls.execution_builder(f"refinement of {previous.label or previous.uuid}", code, **execution)
-        kept = ("model", "second_model", "temperature", "design", "relaxation", "generator", "ladder")
+        kept = ("model", "second_model", "temperature", "design", "relaxation", "generator", "ladder", "objectives")
         builder.update(present(inputs, *kept), learning=as_node(settings))
         builder.previous = present(outputs, *FIT_PARTS, "phases", "anchors", *STABILITY_PARTS)
         return builder

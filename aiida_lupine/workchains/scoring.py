@@ -33,7 +33,7 @@ def score(
     fit = fit_nodes(screen.outputs)
     elements = as_record(System, fit["system"]).elements
     parsed = orm.List([as_mapping(parse_composition(each, elements), elements) for each in compositions])
-    conditions = present(screen.inputs, "temperature") | present(screen.outputs, "thermodynamics")
+    conditions = present(screen.inputs, "temperature") | present(screen.outputs, "thermodynamics", "moduli")
     if temperature is not None:
         check_temperature(temperature)
         conditions["temperature"] = orm.Float(temperature)

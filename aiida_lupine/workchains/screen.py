@@ -6,12 +6,13 @@ from typing import Any, cast
 
 import numpy as np
 from aiida import orm
-from aiida.engine import ExitCode, ToContext
+from aiida.engine import ExitCode, ToContext, if_
 
 from aiida_lupine.alloys.expansion import clusters_of, corners_for
 from aiida_lupine.alloys.lattices import LATTICES
 from aiida_lupine.alloys.phases import elemental_name
-from aiida_lupine.calcfunctions import alloy_cells, alloy_fits, alloy_scores, alloy_system, stability
+from aiida_lupine.alloys.stiffness import MODULI_KEYS
+from aiida_lupine.calcfunctions import alloy_cells, alloy_fits, alloy_moduli, alloy_scores, alloy_system, stability
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.dft_reference import OwnValues
 from aiida_lupine.graph.fits import FIT_PARTS, fit_nodes, present
@@ -21,16 +22,21 @@ from aiida_lupine.graph.structures import to_atoms
 from aiida_lupine.potentials.names import CRYSTALS_MODEL, resolve_single
 from aiida_lupine.records.alloys import CornerChecks, Phases, Scores, System
 from aiida_lupine.records.models import ModelSpec
+from aiida_lupine.records.objectives import Objectives
 from aiida_lupine.records.settings import DesignSettings, RelaxationSettings, ScreenSettings, SystemSettings
 from aiida_lupine.records.stability import Thermodynamics
 from aiida_lupine.records.tasks import DecorationsTask, RelaxTask
+from aiida_lupine.workchains.elastic import elastic_task
 from aiida_lupine.workchains.ladder import LadderWorkChain
+from aiida_lupine.workchains.objective_inputs import objective_inputs
 from aiida_lupine.workchains.phases import define_reference, stability_requests, thermodynamics_of
 from aiida_lupine.workchains.protocols import settings_validator
 from aiida_lupine.workchains.screen_inputs import screen_inputs
 from aiida_lupine.workchains.stages import CaseWorkChain, Gathered, all_reasons
 
 _RELAXED_SETS = ("relaxations", "checks")
+# One strain each way and a looser relaxation: the scatter between random cells is larger than what they cost.
+_CHEAP_TENSOR = {"fmax": 0.002, "normal_strains": [0.01], "shear_strains": [0.01], "any_crystal": False}
 STABILITY_PARTS = ("reference", "thermodynamics")
 
 
@@ -43,12 +49,14 @@ class RankingWorkChain(CaseWorkChain):
         spec.input("model", valid_type=ModelData)
         spec.input("second_model", valid_type=ModelData, required=False, help="For a second opinion on the shortlist.")
         spec.input("temperature", valid_type=orm.Float, required=False, help="K. Without it, any below melting.")
+        spec.input("objectives", valid_type=orm.Dict, required=False, validator=settings_validator(Objectives))
         for name, section in ScreenSettings.model_fields.items():
             spec.input(name, valid_type=orm.Dict, validator=settings_validator(cast(Any, section.annotation)))
         for name in (*FIT_PARTS, "phases", "anchors", "corners", "checks", "scores", "shortlist"):
             spec.output(name, valid_type=orm.Data)
         spec.output("reference", valid_type=orm.Dict, required=False, help="The DFT values that were used.")
         spec.output("thermodynamics", valid_type=orm.ArrayData, required=False, help="The free energies.")
+        spec.output("moduli", valid_type=orm.ArrayData, required=False, help="Their fit, if an objective needs it.")
         spec.output_namespace("rungs", valid_type=orm.Dict, dynamic=True, required=False)
         spec.exit_code(410, "ERROR_CORNERS", message="{names} did not screen as the terms say it must")
         spec.exit_code(411, "ERROR_DESIGN", message="{reason}")
@@ -72,19 +80,46 @@ class RankingWorkChain(CaseWorkChain):
         }
         return self.request(stage, requests)
 
+    @classmethod
+    def moduli_stage(cls) -> Any:
+        return if_(cls.needs_moduli)(*cls.stage(cls.request_moduli), cls.fit_moduli)
+
+    def needs_moduli(self) -> bool:
+        asked = as_record(Objectives, self.inputs.objectives).named_keys if "objectives" in self.inputs else []
+        return any(key in MODULI_KEYS for key in asked)
+
+    def request_moduli(self) -> ExitCode | None:
+        cells = alloy_moduli.build_moduli_cells(self.ctx.system, self.inputs.design)
+        requests = {
+            "cells": self.cases(cells, elastic_task(overrides={"task": _CHEAP_TENSOR})),
+            "elements": self.cases(alloy_moduli.build_target_cells(self.ctx.system), elastic_task()),
+        }
+        return self.request("cells for the moduli", requests)
+
+    def fit_moduli(self) -> ExitCode | None:
+        groups = self.gather()
+        errors = alloy_moduli.measure_element_errors(self.ctx.system, **groups["elements"].results)
+        try:
+            self.ctx.moduli = alloy_moduli.fit_moduli(self.ctx.system, errors, **groups["cells"].results)
+        except InputError as error:
+            return self.exit_codes.ERROR_DESIGN.format(reason=str(error))
+        return None
+
     def rank(self) -> Any:
         fit = self.fit
         corners = alloy_scores.check_corners(**fit)
         if wrong := [row.formula for row in as_record(CornerChecks, corners).rows if not row.holds]:
             return self.exit_codes.ERROR_CORNERS.format(names=", ".join(wrong))
-        proposed = alloy_scores.propose_compositions(self.inputs.generator, **self.conditions, **fit)
-        scores = alloy_scores.score_compositions(proposed, **self.conditions, **fit)
-        shortlist = alloy_scores.select_survivors(scores, self.inputs.ladder)
+        objectives, conditions = present(self.inputs, "objectives"), self.conditions | present(self.ctx, "moduli")
+        propose = alloy_scores.propose_for_objectives if objectives else alloy_scores.propose_compositions
+        proposed = propose(self.inputs.generator, **objectives, **conditions, **fit)
+        scores = alloy_scores.score_compositions(proposed, **conditions, **fit)
+        shortlist = alloy_scores.select_survivors(scores, self.inputs.ladder, **objectives)
         self.out_many(fit | {"phases": self.ctx.phases, "anchors": self.ctx.anchors, "corners": corners})
         self.out_many(
             {"checks": alloy_scores.check_screen(self.ctx.checks, **fit), "scores": scores, "shortlist": shortlist}
         )
-        self.out_many(present(self.ctx, *STABILITY_PARTS))
+        self.out_many(present(self.ctx, *STABILITY_PARTS, "moduli"))
         if not as_record(Scores, shortlist).rows:
             return None
         shared = present(self.inputs, "model", "second_model", "ladder", "relaxation")
@@ -121,6 +156,7 @@ class ScreenWorkChain(RankingWorkChain):
             cls.describe_system,
             *cls.stage(cls.request_training),
             cls.fit_models,
+            cls.moduli_stage(),
             cls.rank,
             cls.finish,
         )
@@ -139,14 +175,21 @@ class ScreenWorkChain(RankingWorkChain):
         labels: str | Path | None = None,
         relaxed_labels: bool = False,
         dft_values: OwnValues = (),
+        where: str | Sequence[str] = (),
+        maximise: str | Sequence[str] = (),
+        minimise: str | Sequence[str] = (),
         protocol: str = "default",
         overrides: Mapping[str, Any] | None = None,
         **execution: Any,
     ) -> Any:
-        """A ready builder. `execution` takes `options`, `cases_per_job`, `max_jobs` and `device`."""
+        """A ready builder. `execution` takes `options`, `cases_per_job`, `max_jobs` and `device`.
+
+        `where` holds constraints such as "density<9", and `maximise` and `minimise` numeric keys of a candidate.
+        """
         inputs = screen_inputs(
             elements, temperature, seed, competitors, labels, relaxed_labels, dft_values, protocol, overrides
         )
+        inputs |= objective_inputs(where, maximise, minimise, has_verdicts="dft_table" in inputs)
         inputs["model"] = ModelData.get(resolve_single(model, None if protocol == "note" else CRYSTALS_MODEL))
         if second_model is not None:
             inputs["second_model"] = ModelData.get(resolve_single(second_model))
