@@ -17,6 +17,7 @@ from aiida_lupine.records.base import Record
 from aiida_lupine.records.benchmark import BenchmarkFile
 from aiida_lupine.records.calibration import CalibrationFile
 from aiida_lupine.records.crystals import ComputedCrystal, ElasticFile, UncomputedCrystal
+from aiida_lupine.records.objectives import Objectives
 from aiida_lupine.records.screen import Candidate, ScreenFile
 from aiida_lupine.reports.candidates import alloy_table, best_first, headline
 from aiida_lupine.reports.sentences import calibration_sentence, verdict_sentence
@@ -128,10 +129,10 @@ def _higher_findings(row: Candidate) -> Iterator[str]:
         temperature = f"{row.ordering_temperature:.0f} +- {row.ordering_uncertainty:.0f} K"
         yield f"{row.ordering_kind} at {temperature} ({row.ordering_energies} energies)"
     if c := row.elastic_tensor:
+        c11, c12, c44 = row.corrected_constants or (c[0][0], c[0][1], c[3][3])
         stability = "stable" if row.stable else "unstable"
         yield (
-            f"C11, C12, C44 = {c[0][0]:.0f}, {c[0][1]:.0f}, {c[3][3]:.0f} GPa, mechanically {stability}, G/K = "
-            f"{row.pugh_ratio:.2f}"
+            f"C11, C12, C44 = {c11:.0f}, {c12:.0f}, {c44:.0f} GPa, mechanically {stability}, G/K = {row.pugh_ratio:.2f}"
         )
     yield from dict.fromkeys(filter(None, [row.ordering_reason, row.elastic_reason, *row.failures]))
 
@@ -158,8 +159,10 @@ def _show_drives(rows: Sequence[Candidate]) -> None:
     )
 
 
-def show_candidates(rows: Sequence[Candidate], terms: bool = False, drives: bool = True) -> None:
-    if table := alloy_table(rows):
+def show_candidates(
+    rows: Sequence[Candidate], terms: bool = False, drives: bool = True, objectives: Objectives | None = None
+) -> None:
+    if table := alloy_table(rows, objectives):
         show_table(table)
         click.echo()
     if drives:
@@ -184,7 +187,7 @@ def show_screen(result: ScreenFile) -> None:
     system, checks = result.system, result.checks
     if result.thermodynamics:
         click.echo(f"{'-'.join(system.elements)}, screened as {system.lattice}: {headline(result)}\n")
-        show_candidates(best_first(result)[:12], drives=False)
+        show_candidates(best_first(result)[:12], drives=False, objectives=result.objectives)
         if overturned := [row for row in result.candidates if row.verdict_changed_because and not row.survives]:
             click.echo(f"The ladder overturned {len(overturned)}:")
             click.echo("\n".join(f"  {row.formula}: {row.verdict_changed_because}" for row in overturned))

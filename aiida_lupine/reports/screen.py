@@ -142,7 +142,7 @@ def write(result: ScreenFile, folder: Path) -> list[Path]:
             folder,
             drawings,
             orders=order_figures(result),
-            alloys=alloy_table(best_first(result)),
+            alloys=alloy_table(best_first(result), result.objectives),
             headline=headline(result),
         ),
         *write_candidates(result, folder),
