@@ -47,7 +47,8 @@ class Steering:
 
     def values(self, x: Floats) -> Values:
         """The keys that are asked for, as the compositions would have them once scored."""
-        wanted, found = set(self.objectives.named_keys), {}
+        wanted = set(self.objectives.named_keys)
+        found: dict[str, Floats] = {}
         if wanted.intersection(_FIT_KEYS):
             found |= self.fit.score(x, self.temperature)
         if self.moduli:
@@ -73,7 +74,7 @@ class Steering:
         return _NOT_SURVIVING * (conservative >= 0), conservative
 
     def _scaled_costs(self, values: Values) -> Floats:
-        return costs(self.objectives, values) / [self._scales[key] for key in self.objectives.goals]
+        return costs(self.objectives, values) / np.array([self._scales[key] for key in self.objectives.goals])
 
     @cached_property
     def _front(self) -> Floats:
