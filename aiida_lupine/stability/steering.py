@@ -1,6 +1,7 @@
 """The generator's reward under a user's constraints and objectives."""
 
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class Steering:
         wanted = set(self.objectives.named_keys)
         found: dict[str, Floats] = {}
         if wanted.intersection(_FIT_KEYS):
-            found |= self.fit.score(x, self.temperature)
+            found |= cast(Values, self.fit.score(x, self.temperature))
         if self.moduli:
             found |= hill_moduli(predict_modes(self.moduli, x)[0])
         if self.sieve:
