@@ -37,8 +37,11 @@ def interaction_knots(system: Thermodynamics, pair: list[int]) -> list[Knots]:
     names, solids = [system.elements[i] for i in pair], [_solid_knots(system, each, pair) for each in range(3)]
     melting = melting_points(names).mean(keepdims=True)
     excess = np.array([np.interp(melting[0], *each) for each in solids])
-    lowest = np.argmin(excess / 4 + gaps_at(names, system.gaps[:, pair], melting)[0, :3].mean(axis=1))
-    return [*solids, ([0, HOTTEST], [excess[lowest] - 4 * misfit_energies(names)[0, 1]] * 2)]
+    gaps = gaps_at(names, system.gaps[:, pair], np.append(0, melting))
+    lowest = np.argmin(excess / 4 + gaps[1, :3].mean(axis=1))
+    # An element's gap beyond its heat of melting is an instability that mixing relieves, and that no liquid has.
+    relieved = (gaps[1, lowest] - gaps[0, 3]).clip(min=0).mean()
+    return [*solids, ([0, HOTTEST], [excess[lowest] + 4 * (relieved - misfit_energies(names)[0, 1])] * 2)]
 
 
 class Landscapes:
