@@ -17,7 +17,9 @@ from aiida_lupine.records.base import Record
 from aiida_lupine.records.benchmark import BenchmarkFile
 from aiida_lupine.records.calibration import CalibrationFile
 from aiida_lupine.records.crystals import ComputedCrystal, ElasticFile, UncomputedCrystal
+from aiida_lupine.records.objectives import Objectives
 from aiida_lupine.records.screen import Candidate, ScreenFile
+from aiida_lupine.reports.candidates import alloy_table, best_first, headline
 from aiida_lupine.reports.sentences import calibration_sentence, verdict_sentence
 
 _SECONDS_BETWEEN_LINES = 10
@@ -117,6 +119,8 @@ def show_json(records: Sequence[Record]) -> None:
 
 
 def _higher_findings(row: Candidate) -> Iterator[str]:
+    if row.verdict_changed_because:
+        yield f"the verdict changed, since {row.verdict_changed_because}"
     if row.overtaking_temperature is not None:
         yield (
             f"{row.ordered_drive:+.0f} against ordered phases, which it overtakes at {row.overtaking_temperature:.0f} K"
@@ -125,15 +129,15 @@ def _higher_findings(row: Candidate) -> Iterator[str]:
         temperature = f"{row.ordering_temperature:.0f} +- {row.ordering_uncertainty:.0f} K"
         yield f"{row.ordering_kind} at {temperature} ({row.ordering_energies} energies)"
     if c := row.elastic_tensor:
+        c11, c12, c44 = row.corrected_constants or (c[0][0], c[0][1], c[3][3])
         stability = "stable" if row.stable else "unstable"
         yield (
-            f"C11, C12, C44 = {c[0][0]:.0f}, {c[0][1]:.0f}, {c[3][3]:.0f} GPa, mechanically {stability}, G/K = "
-            f"{row.pugh_ratio:.2f}"
+            f"C11, C12, C44 = {c11:.0f}, {c12:.0f}, {c44:.0f} GPa, mechanically {stability}, G/K = {row.pugh_ratio:.2f}"
         )
     yield from dict.fromkeys(filter(None, [row.ordering_reason, row.elastic_reason, *row.failures]))
 
 
-def show_candidates(rows: Sequence[Candidate], terms: bool = False) -> None:
+def _show_drives(rows: Sequence[Candidate]) -> None:
     higher = [
         key
         for key in ("relaxed_drive", "mixing_enthalpy", "disagreement")
@@ -143,12 +147,26 @@ def show_candidates(rows: Sequence[Candidate], terms: bool = False) -> None:
         [
             {key: getattr(row, key) for key in ("formula", "drive", "sigma", "conservative")}
             | {"leverage": f"{row.leverage:.3f}"}
-            | {"verdict": "survives" if row.survives else "uncertain" if row.uncertain else "rejected"}
+            | (
+                {"drive_dft": row.drive_dft, "sigma_dft": row.sigma_dft}
+                if row.has_verdict
+                else {"verdict": "survives" if row.survives else "uncertain" if row.uncertain else "rejected"}
+            )
             | {key: getattr(row, key) for key in higher}
             for row in rows
         ],
         digits=1,
     )
+
+
+def show_candidates(
+    rows: Sequence[Candidate], terms: bool = False, drives: bool = True, objectives: Objectives | None = None
+) -> None:
+    if table := alloy_table(rows, objectives):
+        show_table(table)
+        click.echo()
+    if drives:
+        _show_drives(rows)
     for row in rows:
         if findings := list(_higher_findings(row)):
             click.echo(f"{row.formula}: {'; '.join(findings)}")
@@ -167,11 +185,18 @@ def show_candidates(rows: Sequence[Candidate], terms: bool = False) -> None:
 
 def show_screen(result: ScreenFile) -> None:
     system, checks = result.system, result.checks
-    click.echo(
-        f"{system.lattice} {' '.join(system.elements)} at {result.temperature:g} K by {result.source}: "
-        f"{result.n_survivors} of {len(result.candidates)} candidates survive. The best, in meV/atom:\n"
-    )
-    show_candidates(result.candidates[:12])
+    if result.thermodynamics:
+        click.echo(f"{'-'.join(system.elements)}, screened as {system.lattice}: {headline(result)}\n")
+        show_candidates(best_first(result)[:12], drives=False, objectives=result.objectives)
+        if overturned := [row for row in result.candidates if row.verdict_changed_because and not row.survives]:
+            click.echo(f"The ladder overturned {len(overturned)}:")
+            click.echo("\n".join(f"  {row.formula}: {row.verdict_changed_because}" for row in overturned))
+    else:
+        click.echo(
+            f"{system.lattice} {' '.join(system.elements)} at {result.temperature:g} K by {result.source}: "
+            f"{result.n_survivors} of {len(result.candidates)} candidates survive. The best, in meV/atom:\n"
+        )
+        show_candidates(result.candidates[:12])
     if own := result.label_checks:
         click.echo(
             f"\nOn {own.n_held_out} of your cells, held out: RMSE {own.rmse:.1f} meV/atom, "

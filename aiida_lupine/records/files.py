@@ -14,6 +14,7 @@ from aiida_lupine.records.comparison import ComparisonFile
 from aiida_lupine.records.crystals import ElasticFile
 from aiida_lupine.records.provenance import ResultFile
 from aiida_lupine.records.screen import LadderFile, ScreenFile
+from aiida_lupine.records.stability import PhasesFile
 
 SCHEMA_FOLDER = Path(__file__).parents[1] / "data" / "schemas"
 
@@ -32,6 +33,7 @@ KINDS: dict[str, Kind] = {
         Kind("calibration", CalibrationFile, "calibration.json"),
         Kind("comparison", ComparisonFile, "comparison.json"),
         Kind("screen", ScreenFile, "alloy_screen_results.json"),
+        Kind("phases", PhasesFile, "phases.json"),
         Kind("ladder", LadderFile, "alloy_ladder_results.json"),
     )
 }

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
+from aiida_lupine.alloys.compositions import fractions_of
 from aiida_lupine.correction.comparison import conclude
 from aiida_lupine.correction.scoring import arm_cost, cost_ratios
 from aiida_lupine.correction.soundness import file_faults, interval_faults
@@ -22,6 +23,7 @@ from aiida_lupine.records.comparison import ComparisonFile
 from aiida_lupine.records.crystals import ElasticFile
 from aiida_lupine.records.files import load_file
 from aiida_lupine.records.screen import CandidatesFile, ScreenFile
+from aiida_lupine.records.stability import PhasesFile, Thermodynamics
 
 
 class Claim(NamedTuple):
@@ -141,6 +143,19 @@ def _comparison(result: ComparisonFile) -> Iterator[Claim]:
     return _throughout("", result.to_dict(), implied.to_dict())
 
 
+def _verdicts(result: CandidatesFile, system: Thermodynamics) -> Iterator[Claim]:
+    from aiida_lupine.stability.screening import Sieve
+
+    rows, temperature = result.candidates, None if result.any_temperature else result.temperature
+    x = fractions_of([row.composition for row in rows], system.elements)
+    # Which lattice is preferred changes none of these keys.
+    for stated, implied in zip(rows, Sieve(system, temperature).judged(rows, x, "bcc", in_full=False), strict=True):
+        changeable = () if stated.verdict_changed_because else ("survives", "single_phase")
+        for name in (*changeable, "single_phase_from", "drive_dft", "sigma_dft", "reward", "density"):
+            values = (-1 if (value := getattr(each, name)) is None else value for each in (stated, implied))
+            yield Claim(f"{name} of {stated.formula}", *values)
+
+
 @_claims.register
 def _alloys(result: CandidatesFile) -> Iterator[Claim]:
     for row in (*result.candidates, *(result.corners if isinstance(result, ScreenFile) else ())):
@@ -149,9 +164,24 @@ def _alloys(result: CandidatesFile) -> Iterator[Claim]:
         yield Claim(f"drive of {name}", row.drive, terms.expansion - terms.relaxation - terms.entropy - terms.hull)
         yield Claim(f"sigma of {name}", row.sigma, math.hypot(terms.sigma_expansion, terms.sigma_relaxation))
         yield Claim(f"conservative of {name}", row.conservative, row.drive + row.sigma)
-        if abs(row.conservative) > 1e-3:
+        if abs(row.conservative) > 1e-3 and not row.has_verdict:
             yield Claim(f"survives of {name}", row.survives, row.conservative < 0)
+    if result.thermodynamics:
+        yield from _verdicts(result, result.thermodynamics)
     if isinstance(result, ScreenFile):
         squares = [(row.drive - row.relaxed_drive) ** 2 for row in result.checks.rows]
         yield Claim("checks.rmse", result.checks.rmse, math.sqrt(statistics.fmean(squares)))
         yield Claim("n_survivors", result.n_survivors, sum(row.survives for row in result.candidates))
+
+
+@_claims.register
+def _phases(result: PhasesFile) -> Iterator[Claim]:
+    from aiida_lupine.stability.verdict import Judge
+
+    judged = [each for each in result.alloys if not each.unjudged]
+    x = fractions_of([each.composition for each in judged], result.thermodynamics.elements)
+    again = Judge(result.thermodynamics).verdicts(x, result.temperature) if judged else []
+    for stated, implied in zip(judged, again, strict=True):
+        for name in ("single_phase", "single_phase_from", "melting_estimate", "drive_dft", "sigma_dft", "density"):
+            values = (-1 if (value := getattr(each, name)) is None else value for each in (stated, implied))
+            yield Claim(f"{name} of {stated.formula}", *values)
