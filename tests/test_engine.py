@@ -90,7 +90,7 @@ nodes = {
 overridden = QuickLinks.update_outputs is not engine.Process.update_outputs
 Path(out).write_text(json.dumps({"nodes": nodes, "overridden": overridden}))
 """
-OF_ONE_RUN = {"job_id", "last_job_info", "scheduler_lastchecktime", "remote_workdir", "remote_path"}
+OF_ONE_RUN = {"versions", "job_id", "last_job_info", "scheduler_lastchecktime", "remote_workdir", "remote_path"}
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 

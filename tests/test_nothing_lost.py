@@ -1,6 +1,7 @@
 """Runs that die, commands that meet, and what jobs leave behind."""
 
 import contextlib
+import functools
 import json
 import os
 import pty
@@ -117,7 +118,9 @@ def test_a_process_that_has_a_dead_jobs_id_is_left_alone(profile, tmp_path, monk
 
 def test_a_closed_terminal_keeps_the_finished_cases(stuck_run):
     window, terminal = pty.openpty()
-    run, _, job, workflow, worker = stuck_run(3.953, stdin=terminal, stdout=terminal, stderr=terminal)
+    not_under_nohup = functools.partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    run, _, job, workflow, worker = stuck_run(3.953, preexec_fn=not_under_nohup, **streams)
     os.close(terminal)
     os.close(window)
     for _ in range(2):
