@@ -50,6 +50,10 @@ def test_the_submitting_side_imports_no_torch(shell):
     assert not modules & {"torch", "matgl", "matcalc", "numba"}
 
 
+def test_the_worker_can_set_its_threads_before_numpy_loads(shell):
+    shell("python", "-c", "import sys, aiida_lupine.worker.__main__; assert 'numpy' not in sys.modules")
+
+
 def test_the_worker_imports_no_aiida(shell):
     modules = imported_by(shell, ["worker", "potentials", "elasticity", "correction"])
     assert "torch" in modules

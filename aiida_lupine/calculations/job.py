@@ -14,7 +14,7 @@ from aiida_lupine.graph.cases import Case, Mlip
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.walks import inputs_of
 from aiida_lupine.records.tasks import REVISIONS
-from aiida_lupine.worker import protocol
+from aiida_lupine.worker import JOB_FILE, protocol
 
 
 def cases_of(job: orm.CalcJobNode) -> dict[str, tuple[str, Case]]:
@@ -95,7 +95,7 @@ class WorkerJob(QuickShellJob):
                 for label, (name, case) in cases.items()
             ],
         )
-        Path(folder.abspath, protocol.JOB_FILE).write_text(job.model_dump_json(), encoding="utf-8")
+        Path(folder.abspath, JOB_FILE).write_text(job.model_dump_json(), encoding="utf-8")
         info = super().prepare_for_submission(folder)
         info.retrieve_temporary_list = [(protocol.RESULT_FILES, ".", 1)]
         info.retrieve_list = list(self.DEFAULT_RETRIEVED_TEMPORARY)

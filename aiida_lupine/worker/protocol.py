@@ -12,7 +12,6 @@ from aiida_lupine.records.tasks import Task
 JOB_FORMAT = 2
 """Raise it when either file changes, so that a worker of another release refuses the job."""
 
-JOB_FILE = "job.json"
 RESULT_FILES = "results-*.jsonl"
 WEIGHTS_FOLDER = "weights"
 

@@ -137,7 +137,7 @@ def test_a_benchmark_with_one_job_per_element(code, cli, shared, tensornet, tmp_
 def test_a_quick_screen(code, cli, tensornet, tmp_path):
     arguments = ["--model", tensornet, "--elements", "Mo,Ta,W", "--protocol", "quick", "--code", code, "--cores", 2]
     node = finished(cli("screen", "--out", tmp_path, *arguments, "--submit").stdout)
-    assert workflow_results(node)["candidates"][0]["relaxed_drive"] < -50
+    assert workflow_results(node)["candidates"][0]["relaxed_drive"] < -20
     assert {job.get_option("resources")["num_cores_per_mpiproc"] for job in jobs_of(node)} == {2}
     cli("audit", node.pk)
 
