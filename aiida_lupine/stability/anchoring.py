@@ -111,7 +111,7 @@ def anchored(elements: Sequence[str], reference: DftReference, model: ModelEnerg
     table_gaps, model_gaps = _gaps(elements, reference.lattice_gaps), _gaps(elements, model.lattice_gaps)
     is_computed = np.isnan(table_gaps)
     gaps, gap_errors = np.where(is_computed, model_gaps, table_gaps), np.nan_to_num(model_gaps - table_gaps)
-    unknown = [elements[index] for index in np.flatnonzero(np.isnan(gaps).any(axis=0))]
+    unknown = [elements[index] for index in np.flatnonzero(np.isnan(gaps).any(axis=0)).tolist()]
     gaps = np.nan_to_num(gaps)
     (mixing, sigmas, asymmetry), missing, from_model = np.zeros((3, 3, size, size)), np.zeros((size, size)), []
 
