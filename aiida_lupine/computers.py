@@ -31,6 +31,30 @@ def load_computer(label: str) -> orm.Computer:
     return computer
 
 
+def check_label(label: str) -> None:
+    if "@" in label or not label.strip():
+        raise InputError(f"a code's label must not be empty or hold @, as {label!r} does")
+
+
+def register_code(wanted: orm.AbstractCode) -> orm.AbstractCode:
+    """The Code with this label and these settings. One that had the label and other settings is renamed, not lost."""
+    filters = {"label": wanted.label, "dbcomputer_id": wanted.computer.pk}
+    with setup_lock():
+        for code in orm.QueryBuilder().append(orm.Code, filters=filters).all(flat=True):
+            if code.base.attributes.all == wanted.base.attributes.all:
+                return code
+            code.label = f"{wanted.label}-{code.pk}"
+        return wanted.store()
+
+
+def check_connection(computer: orm.Computer) -> None:
+    try:
+        with launch.without_broker(), computer.get_transport():
+            pass
+    except Exception as error:  # Each transport has its own errors, and the engine would retry for minutes.
+        raise InputError(f"cannot connect to {computer.label}: {error}; try `verdi computer test`") from None
+
+
 def register_worker(
     computer: orm.Computer,
     python: str,
@@ -39,19 +63,12 @@ def register_worker(
     container: str | None = None,
     gpus: bool = False,
 ) -> orm.AbstractCode:
-    """The Code with this label and these settings. One that had the label and other settings is renamed, not lost."""
-    if "@" in label or not label.strip():
-        raise InputError(f"a code's label must not be empty or hold @, as {label!r} does")
+    """The worker's Code for this Python, which may be inside an Apptainer image."""
+    check_label(label)
     shared = {"computer": computer, "filepath_executable": python, "label": label, "with_mpi": False}
     shared["prepend_text"] = module_loads(modules)
     wanted = ShellCode(**shared) if container is None else _in_container(container, computer, gpus, shared)
-    filters = {"label": label, "dbcomputer_id": computer.pk}
-    with setup_lock():
-        for code in orm.QueryBuilder().append(orm.Code, filters=filters).all(flat=True):
-            if code.base.attributes.all == wanted.base.attributes.all:
-                return code
-            code.label = f"{label}-{code.pk}"
-        return wanted.store()
+    return register_code(wanted)
 
 
 def _in_container(image: str, computer: orm.Computer, gpus: bool, shared: Mapping[str, Any]) -> orm.ContainerizedCode:
@@ -70,11 +87,7 @@ def check_worker(
     code: orm.AbstractCode, options: Mapping[str, Any], gpus: bool = False, watch: Callable[..., None] | None = None
 ) -> str:
     """Send a job that looks at the Python. Return what it found, or raise an error that says what to mend."""
-    try:
-        with launch.without_broker(), code.computer.get_transport():
-            pass
-    except Exception as error:  # Each transport has its own errors, and the engine would retry for minutes.
-        raise InputError(f"cannot connect to {code.computer.label}: {error}; try `verdi computer test`") from None
+    check_connection(code.computer)
     builder = ShellJob.get_builder()
     builder.update(
         code=code, arguments=orm.List(["{script}"]), nodes={"script": orm.SinglefileData(Path(computer_check.__file__))}

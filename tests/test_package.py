@@ -63,14 +63,14 @@ def test_the_worker_imports_no_aiida(shell):
 # Each row may import its own and those below it.
 LAYERS = [
     "__main__ cli",
-    "computers workchains",
+    "computers dft_setup workchains",
     "queries reports",
     "calcfunctions",
     "calculations graph",
     "launch engine profile",
     "worker readers",
     "potentials",
-    "stability",
+    "stability dft",
     "alloys correction elasticity geometry",
     "records",
     "arrays errors",

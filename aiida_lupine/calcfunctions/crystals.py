@@ -12,8 +12,8 @@ from aiida_lupine.graph.nodes import as_node, as_records, content_of
 from aiida_lupine.graph.revisions import calcfunction
 from aiida_lupine.graph.structures import to_node
 from aiida_lupine.records.calibration import calibration_from
-from aiida_lupine.records.cases import ElasticResult
-from aiida_lupine.records.crystals import CampaignSummary, CrystalResult, Failure, Success
+from aiida_lupine.records.cases import ElasticResult, Failure
+from aiida_lupine.records.crystals import CampaignSummary, CrystalResult, Success
 
 
 @calcfunction(revision=2)

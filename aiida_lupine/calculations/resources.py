@@ -10,6 +10,7 @@ from aiida.schedulers.plugins.lsf import LsfJobResource
 
 DEFAULT_RESOURCES = {"num_machines": 1, "num_mpiprocs_per_machine": 1}
 """SLURM, PBS Pro, Torque and the direct scheduler take these as they are."""
+_SHARED_OPTIONS = ("max_wallclock_seconds", "max_memory_kb", "queue_name", "account", "qos")
 
 
 def portable_resources(cores: int | None, parallel_env: str | None) -> dict[str, Any]:
@@ -56,3 +57,22 @@ def resources_fault(options: Mapping[str, Any], scheduler: str) -> str | None:
     except (ValueError, TypeError, ConfigurationError) as error:
         return f"{scheduler} does not accept the resources {resources}: {error}"
     return None
+
+
+def mpi_options(options: Mapping[str, Any], scheduler: str, cores: int, machines: int) -> dict[str, Any]:
+    """The worker's `options` for an MPI program with a rank on each of the `cores` of each machine."""
+    kind, ranks = SchedulerFactory(scheduler).job_resource_class, cores * machines
+    resources: dict[str, Any] = {"num_machines": machines, "num_mpiprocs_per_machine": cores}
+    if issubclass(kind, ParEnvJobResource):
+        resources = {"tot_num_mpiprocs": ranks, "parallel_env": options.get("resources", {}).get("parallel_env")}
+    elif issubclass(kind, LsfJobResource):
+        resources = {"tot_num_mpiprocs": ranks}
+    shared = {name: options[name] for name in _SHARED_OPTIONS if name in options}
+    return shared | {"resources": resources, "withmpi": ranks > 1}
+
+
+def ranks_of(options: Mapping[str, Any]) -> int:
+    """Of an MPI program with these options."""
+    resources = options.get("resources", {})
+    per_machine = resources.get("num_mpiprocs_per_machine", 1)
+    return int(resources.get("tot_num_mpiprocs") or resources.get("num_machines", 1) * per_machine)

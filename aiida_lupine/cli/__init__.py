@@ -5,7 +5,7 @@ import gc
 import click
 
 from aiida_lupine import __version__
-from aiida_lupine.cli import alloys, comparison, compute, crystals, phases, stored
+from aiida_lupine.cli import alloys, benchmark, comparison, crystals, phases, setup, stored
 from aiida_lupine.cli.parsing import Group
 
 
@@ -17,6 +17,6 @@ def main(profile: str | None) -> None:
     gc.set_threshold(100_000)  # Most objects here come from imports and stay, so frequent collections only cost time.
 
 
-for _module in (compute, crystals, comparison, phases, alloys, stored):
+for _module in (setup, benchmark, crystals, comparison, phases, alloys, stored):
     for _command in _module.COMMANDS:
         main.add_command(_command)

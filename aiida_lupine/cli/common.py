@@ -98,7 +98,7 @@ _WORKFLOW_OPTIONS = (
 )
 
 
-def _with_options(function: Callable[..., None], options: Sequence[Any]) -> Callable[..., None]:
+def with_options(function: Callable[..., None], options: Sequence[Any]) -> Callable[..., None]:
     return functools.reduce(lambda decorated, option: option(decorated), reversed(options), function)
 
 
@@ -111,7 +111,7 @@ def resource_options(function: Callable[..., None]) -> Callable[..., None]:
         resources = {name: arguments.pop(name) for name in names}
         function(resources=resources, **arguments)
 
-    return _with_options(wrapper, _RESOURCE_OPTIONS)
+    return with_options(wrapper, _RESOURCE_OPTIONS)
 
 
 def execution_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -126,7 +126,7 @@ def execution_options(function: Callable[..., None]) -> Callable[..., None]:
         execution |= {"code": codes.pop("", None), "codes": codes, "options": job_options(**resources) or None}
         function(execution=execution | {"device": device or ("cuda" if resources["gpus"] else None)}, **arguments)
 
-    return _with_options(resource_options(wrapper), _WORKFLOW_OPTIONS)
+    return with_options(resource_options(wrapper), _WORKFLOW_OPTIONS)
 
 
 def _named_files() -> list[Path]:

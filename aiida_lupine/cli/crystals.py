@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from aiida_lupine.cli import common
+from aiida_lupine.cli.dft import dft_options
 
 _clamped_option = click.option("--clamped", is_flag=True, help="Do not relax the ions under strain.")
 
@@ -21,6 +22,7 @@ _clamped_option = click.option("--clamped", is_flag=True, help="Do not relax the
     help="For the error bars. It implies its own model.  [default: the package's, or the newest for the model]",
 )
 @_clamped_option
+@dft_options
 @common.json_option
 @common.optional_out_option
 @common.execution_options
@@ -52,6 +54,9 @@ def elastic(
         display.show_crystals(result)
     for entry in result.failed:
         click.echo(f"{entry.source} failed: {entry.reason}", err=True)
+    for crystal in result.computed:
+        if crystal.dft and crystal.dft.status == "failed":
+            click.echo(f"DFT of {crystal.source} failed: {crystal.dft.reason}", err=True)
     common.exit_on_failures(result)
 
 

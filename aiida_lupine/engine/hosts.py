@@ -1,5 +1,7 @@
 """Where a job runs."""
 
+import os
+
 from aiida import orm
 
 
@@ -10,3 +12,7 @@ def has_no_queue(computer: orm.Computer) -> bool:
 
 def is_this_machine(computer: orm.Computer) -> bool:
     return computer.transport_type == "core.local" and has_no_queue(computer)
+
+
+def local_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

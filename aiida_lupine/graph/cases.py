@@ -3,7 +3,7 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -17,13 +17,14 @@ from aiida_lupine.arrays import Ints
 from aiida_lupine.engine.fields import attributes_of
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.structures import to_atoms
-from aiida_lupine.records.tasks import Task
+from aiida_lupine.records.tasks import ScfTask, Task
 
 # Results are found by label because that column is indexed; a filter on attributes reads the whole table.
 RESULT_LABEL = "lupine.case."
 FAILURE_LABEL = "lupine.failed."
+SCF_LABEL = "lupine.scf."
 _KEYS_PER_QUERY = 400
-_TASK: TypeAdapter[Task] = TypeAdapter(Task)
+_TASK: TypeAdapter[Task | ScfTask] = TypeAdapter(Task | ScfTask)
 
 
 class Method(ABC):
@@ -46,6 +47,17 @@ class Mlip(Method):
         return [self.model.spec.fingerprint, self.device]
 
 
+@dataclass(frozen=True, eq=False)
+class Dft(Method):
+    name = "dft"
+    pseudos: Mapping[str, orm.Data]
+    """Of the case's elements only."""
+    parameters: Mapping[str, Any]
+
+    def identity(self) -> list[Any]:
+        return [{element: node.base.attributes.get("md5") for element, node in self.pseudos.items()}, self.parameters]
+
+
 @dataclass(frozen=True)
 class Case:
     structure: orm.StructureData | orm.ArrayData
@@ -62,7 +74,7 @@ class Case:
         return self.atoms.info.get("decorations", self.atoms.numbers)
 
     @cached_property
-    def settings(self) -> Task:
+    def settings(self) -> Any:
         return _TASK.validate_python(attributes_of(self.task))
 
     @cached_property

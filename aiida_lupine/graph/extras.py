@@ -1,4 +1,4 @@
-"""The extras by which a running workflow tells how far it has come."""
+"""The extras by which a running workflow tells how far it has come, and a Code what goes with it."""
 
 STAGE_EXTRA = "lupine_stage"
 """On a workflow, its `Stage`."""
@@ -6,3 +6,5 @@ DONE_EXTRA = "lupine_cases_done"
 """On a lane, how many of its cases have ended."""
 REASONS_EXTRA = "lupine_reasons"
 """On a lane, why it gave up each case that it did, by key."""
+FAMILY_EXTRA = "lupine_pseudo_family"
+"""On a DFT Code that has passed its test, the UUID of its pseudopotential family."""

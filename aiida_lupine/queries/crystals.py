@@ -11,8 +11,9 @@ from aiida_lupine.graph.revisions import revision_of
 from aiida_lupine.graph.walks import inputs_of
 from aiida_lupine.queries.graph import model_of, provenance_of
 from aiida_lupine.records import crystals as records
-from aiida_lupine.records.calibration import calibration_from
-from aiida_lupine.records.cases import ElasticResult
+from aiida_lupine.records.calibration import Calibrated, calibration_from
+from aiida_lupine.records.cases import ElasticResult, Failure
+from aiida_lupine.records.dft import DftCheck, outcome_from
 from aiida_lupine.records.tasks import ElasticTask
 
 
@@ -39,17 +40,33 @@ def _used(node: orm.Data) -> records.CalibrationUsed:
     return used.of(used, label=label)
 
 
+def _dft_check(node: orm.Dict, calibrated: Calibrated | None) -> DftCheck | Failure:
+    found = outcome_from(content_of(node))
+    if isinstance(found, Failure):
+        return found
+    check = DftCheck.of(found, uuid=node.uuid)
+    if calibrated is None:
+        return check
+    (k_low, k_high), (g_low, g_high) = calibrated.k_interval90, calibrated.g_interval90
+    held = {"k_interval_held": k_low <= check.k_vrh <= k_high, "g_interval_held": g_low <= check.g_vrh <= g_high}
+    return DftCheck.of(check, None, **held)
+
+
 def elastic_campaign_results(workflow: orm.WorkChainNode) -> records.ElasticFile:
     inputs, summary = inputs_of(workflow), workflow.outputs.summary
     rows, cases = as_record(records.CampaignSummary, summary).rows, _cases(summary)
+    by_dft = workflow.outputs.dft if "dft" in workflow.outputs else {}
     structures: list[records.ComputedCrystal | records.UncomputedCrystal] = []
     for source in _sources(inputs):
         row = rows[source.label]
-        if isinstance(row, records.Failure):
+        if isinstance(row, Failure):
             structures.append(records.UncomputedCrystal.of(source, row, uuid=summary.uuid))
         else:
             case = cases[source.label]
-            structures.append(records.ComputedCrystal.of(as_record(ElasticResult, case), source, row, uuid=case.uuid))
+            entry = records.ComputedCrystal.of(as_record(ElasticResult, case), source, row, uuid=case.uuid)
+            if source.label in by_dft:
+                entry = entry.of(entry, dft=_dft_check(by_dft[source.label], row.calibrated))
+            structures.append(entry)
     calibration = summary.creator.inputs.calibration if "calibration" in summary.creator.inputs else None
     return records.ElasticFile(
         provenance=provenance_of(workflow, {"summary": summary}),

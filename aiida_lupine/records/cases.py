@@ -151,10 +151,22 @@ class OrderingValues(Transition):
     n_atoms: int
 
 
+class HessianValues(Record):
+    task: Literal["hessian"] = "hessian"
+    n_atoms: int
+    hessian: Array
+    """eV/A^2, in the coordinates of `dft.coordinates`."""
+
+
 Values = Annotated[
-    ElasticValues | RelaxValues | RelaxedDecorationsValues | DecorationsValues | OrderingValues,
+    ElasticValues | RelaxValues | RelaxedDecorationsValues | DecorationsValues | OrderingValues | HessianValues,
     Field(union_mode="left_to_right"),
 ]
+
+
+class Failure(Record):
+    status: Literal["failed"] = "failed"
+    reason: str
 
 
 class CaseOrigin(Record):

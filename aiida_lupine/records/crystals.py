@@ -6,7 +6,8 @@ from pydantic import Field
 
 from aiida_lupine.records.base import Cell, Record
 from aiida_lupine.records.calibration import Accuracies, Assessment, ChemistryAccuracy
-from aiida_lupine.records.cases import ElasticProperties, Geometry
+from aiida_lupine.records.cases import ElasticProperties, Failure, Geometry
+from aiida_lupine.records.dft import DftCheck
 from aiida_lupine.records.models import ModelIdentity
 from aiida_lupine.records.provenance import ResultFile
 from aiida_lupine.records.tasks import ElasticTask
@@ -35,11 +36,6 @@ class Success(Assessment):
     flags: list[Flag]
 
 
-class Failure(Record):
-    status: Literal["failed"] = "failed"
-    reason: str
-
-
 class CampaignSummary(Record):
     rows: dict[str, Annotated[Success | Failure, Field(discriminator="status")]]
 
@@ -56,6 +52,8 @@ class CrystalResult(ElasticProperties, Success):
 class ComputedCrystal(CrystalResult, Origin):
     uuid: str
     """The node that first holds these numbers."""
+    dft: Annotated[DftCheck | Failure, Field(discriminator="status")] | None = None
+    """Absent where DFT was not asked for."""
 
     def cells(self) -> dict[str, Cell]:
         row = {"source": None, "formula": None, "status": None, "reason": None, **super().cells()}
@@ -68,6 +66,8 @@ class ComputedCrystal(CrystalResult, Origin):
                 row[f"calibrated_{name}"] = value
         for i, line in enumerate(self.elastic_tensor_ieee or ()):
             row |= {f"ieee_c{i + 1}{j + 1}": line[j] for j in range(i, 6)}
+        if self.dft:
+            row |= {f"dft_{name}": value for name, value in self.dft.cells().items() if name != "method"}
         return row
 
 

@@ -1,13 +1,14 @@
 """What a case asks for."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, get_args
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from aiida_lupine.records.base import Json, Settings
 
 Strains = Annotated[list[Annotated[float, Field(gt=0, le=0.1)]], Field(min_length=1)]
 Temperatures = Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)]
+Cutoffs = Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)]
 Lattice = Literal["bcc", "fcc"]
 
 
@@ -107,7 +108,29 @@ class OrderingTask(_Task):
         return 0.1 * atoms * self.sweeps
 
 
-Task = Annotated[ElasticTask | RelaxTask | DecorationsTask | OrderingTask, Field(discriminator="kind")]
-REVISIONS = {
-    task.model_fields["kind"].default: task.revision for task in (ElasticTask, RelaxTask, DecorationsTask, OrderingTask)
-}
+class HessianTask(_Task):
+    """The second derivatives of the energy, by the strain and by the ions' positions."""
+
+    kind: Literal["hessian"] = "hessian"
+
+    def atom_evaluations(self, atoms: int) -> float:
+        return atoms * 2 * (6 + 3 * atoms)
+
+
+class ScfTask(_Task):
+    """One self-consistent DFT calculation of energy, forces and stress."""
+
+    kind: Literal["scf"] = "scf"
+    mesh: Annotated[list[PositiveInt], Field(min_length=3, max_length=3)]
+    """Of k-points, with one at the origin."""
+    cutoffs: Cutoffs
+    """For the wave functions and for the density (Ry)."""
+    smearing: NonNegativeFloat
+    """The width of cold smearing (Ry); zero for an insulator."""
+    spin: bool
+
+
+MlipTask = ElasticTask | RelaxTask | DecorationsTask | OrderingTask | HessianTask
+Task = Annotated[MlipTask, Field(discriminator="kind")]
+"""What the worker can do."""
+REVISIONS = {task.model_fields["kind"].default: task.revision for task in get_args(MlipTask)}

@@ -5,22 +5,26 @@ from pathlib import Path
 from typing import Any
 
 from aiida import orm
-from aiida.engine import ExitCode
+from aiida.engine import ExitCode, if_
 
 from aiida_lupine.calcfunctions.crystals import summarise_crystals
+from aiida_lupine.calcfunctions.dft import choose_dft_crystals
 from aiida_lupine.correction.validity import model_mismatch, protocol_mismatch
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.named_files import unnamed_fault, was_named
 from aiida_lupine.graph.nodes import as_node, as_record, content_of
-from aiida_lupine.graph.walks import inputs_of
+from aiida_lupine.graph.walks import inputs_of, outputs_of
 from aiida_lupine.potentials.names import CRYSTALS_MODEL, resolve_single
 from aiida_lupine.queries.find_calibration import default_calibration, load_calibration
 from aiida_lupine.records.calibration import calibration_from
-from aiida_lupine.records.crystals import CampaignSummary, Failure, Source
+from aiida_lupine.records.cases import Failure
+from aiida_lupine.records.crystals import CampaignSummary, Source
 from aiida_lupine.records.models import ModelSpec
 from aiida_lupine.records.tasks import ElasticTask
 from aiida_lupine.workchains.crystal_inputs import Crystals, crystal_inputs
+from aiida_lupine.workchains.dft import DftUser
+from aiida_lupine.workchains.dft_inputs import DftRequest, announce_tensors, dft_inputs
 from aiida_lupine.workchains.protocols import checked, load_protocol, settings_validator
 from aiida_lupine.workchains.stages import CaseWorkChain
 
@@ -67,7 +71,7 @@ class CrystalsWorkChain(CaseWorkChain):
         return self.request("elastic tensors", {"crystals": self.cases(structures, self.inputs.task)})
 
 
-class ElasticWorkChain(CrystalsWorkChain):
+class ElasticWorkChain(CrystalsWorkChain, DftUser):
     """Relax each crystal and fit its elastic tensor; with a calibration, correct its moduli and give error bars."""
 
     @classmethod
@@ -88,11 +92,13 @@ class ElasticWorkChain(CrystalsWorkChain):
             help="If the job turns out to have other weights, give the raw values and do not fail.",
         )
         spec.inputs.validator = _calibration_fault
-        spec.outline(*cls.stage(cls.request_crystals), cls.summarise)
+        with_dft = if_(cls.wants_dft)(cls.run_dft, cls.check_stop, cls.take_dft)
+        spec.outline(*cls.stage(cls.request_crystals), cls.summarise, with_dft, cls.finish)
         spec.output("summary", valid_type=orm.Dict, help="Each crystal's flags, or why it failed.")
         for name, kind, help in (
             ("results", orm.Dict, "Each crystal's tensor, moduli (GPa), flags and error bars, under its label."),
             ("relaxed", orm.StructureData, "Each relaxed crystal, under its label."),
+            ("dft", orm.Dict, "DFT's tensor and moduli (GPa) for each crystal that was chosen, or why it has none."),
         ):
             spec.output_namespace(name, valid_type=kind, dynamic=True, required=False, help=help)
 
@@ -104,6 +110,7 @@ class ElasticWorkChain(CrystalsWorkChain):
         structures: Crystals = (),
         *,
         calibration: str | int | Path | orm.Node | None = None,
+        dft: DftRequest | str | None = None,
         protocol: str = "default",
         overrides: Mapping[str, Any] | None = None,
         **execution: Any,
@@ -113,7 +120,7 @@ class ElasticWorkChain(CrystalsWorkChain):
 
         `calibration` is a workflow or a `calibration.json`. With no `model`, it is the one that it was fitted for,
         and with neither, `nequix-oam-1`. By default the calibration is the package's own or the profile's newest for
-        the model; `"none"` gives only raw values.
+        the model; `"none"` gives only raw values. `dft` is `"all"`, `"uncertain"` or a `DftRequest`.
         """
         task = elastic_task(protocol, overrides)
         inputs = crystal_inputs(structures) | {"task": as_node(task)}
@@ -133,6 +140,11 @@ class ElasticWorkChain(CrystalsWorkChain):
         builder = cls.execution_builder(f"elastic constants of {what} by {inputs['model'].label}", code, **execution)
         cls.check_models(builder, inputs["model"])
         builder.update(inputs)
+        if dft is not None:
+            crystals = inputs["structures"].values()
+            elements = {element for crystal in crystals for element in crystal.get_symbols_set()}
+            builder.dft = dft_inputs(dft, builder, "tensor" if task.relax_ions else "clamped tensor", elements)
+            announce_tensors(builder.dft, crystals)
         return builder
 
     def _calibration(self, results: Mapping[str, orm.Dict]) -> orm.Data | None:
@@ -144,7 +156,7 @@ class ElasticWorkChain(CrystalsWorkChain):
                 return None
         return node
 
-    def summarise(self) -> ExitCode | None:
+    def summarise(self) -> None:
         results, reasons = self.gather()["crystals"]
         if "sources" in self.inputs:
             sources = [Source.from_dict(each) for each in self.inputs.sources.get_list()]
@@ -154,7 +166,19 @@ class ElasticWorkChain(CrystalsWorkChain):
             names = {label: node.label or label for label, node in inputs_of(self.node).get("structures", {}).items()}
         outputs = summarise_crystals(orm.Dict(reasons), orm.Dict(names), self._calibration(results), cases=results)
         self.out_many({name: dict(each) if isinstance(each, dict) else each for name, each in outputs.items()})
-        rows = as_record(CampaignSummary, outputs["summary"]).rows
-        if failed := sum(isinstance(row, Failure) for row in rows.values()):
-            return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=f"{failed} of {len(rows)} structures")
-        return None
+
+    def run_dft(self) -> Any:
+        outputs = outputs_of(self.node)
+        chosen = choose_dft_crystals(self.inputs.dft.settings, results=outputs.get("results", {}))
+        return self.submit_dft({label: outputs["relaxed"][label] for label in chosen.get_list()})
+
+    def take_dft(self) -> None:
+        self.out_many({"dft": self.dft_outcomes()})
+
+    def finish(self) -> ExitCode | None:
+        rows = as_record(CampaignSummary, self.outputs["summary"]).rows
+        failed = sum(isinstance(row, Failure) for row in rows.values())
+        without_dft = sum(each["status"] == "failed" for each in self.outputs.get("dft", {}).values())
+        names = [f"{failed} of {len(rows)} structures"] * bool(failed)
+        names += [f"the DFT of {without_dft} of {len(rows)} structures"] * bool(without_dft)
+        return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=" and ".join(names)) if names else None

@@ -1,6 +1,5 @@
 """Run the cases of potentials in lanes of worker jobs."""
 
-import os
 from collections.abc import Collection, Sequence
 
 from aiida import orm
@@ -10,17 +9,14 @@ from aiida_lupine.calculations.options import options_fault
 from aiida_lupine.calculations.packing import LONGEST_JOB_SECONDS, PackedJob, pack
 from aiida_lupine.calculations.resources import cores_of
 from aiida_lupine.calculations.reuse import current_results, refresh_versions
-from aiida_lupine.engine.hosts import is_this_machine
+from aiida_lupine.engine.hosts import local_cores
 from aiida_lupine.graph.cases import FAILURE_LABEL, Case, Mlip, find_results
-from aiida_lupine.graph.extras import REASONS_EXTRA
 from aiida_lupine.graph.nodes import as_node, as_record
 from aiida_lupine.records.cases import CaseOrigin
 from aiida_lupine.records.plans import LanePlan, PlannedCase, PlannedJob
 from aiida_lupine.workchains.restart import RestartWorkChain
-from aiida_lupine.workchains.runners import Runner
+from aiida_lupine.workchains.runners import Runner, lane_reasons
 from aiida_lupine.workchains.weights import send_weights, sent_weights
-
-_CLUSTER_JOBS = 8
 
 
 def _by_method(cases: Sequence[Case]) -> dict[Mlip, list[Case]]:
@@ -83,9 +79,8 @@ class MlipRunner(Runner):
     def reasons(self, missing: Collection[str]) -> dict[str, str]:
         reasons: dict[str, str] = {}
         for lane in self.chain.ctx.lanes:
-            keys = [case.key for job in as_record(LanePlan, lane.inputs.plan).jobs for case in job.cases]
-            reasons |= dict.fromkeys(keys, lane.exit_message or f"process {lane.pk} did not finish")
-            reasons |= lane.base.extras.get(REASONS_EXTRA, {})
+            jobs = as_record(LanePlan, lane.inputs.plan).jobs
+            reasons |= lane_reasons(lane, [case for job in jobs for case in job.cases])
         stale = "the model's weights changed between jobs, or the version of its package did; run it again"
         reasons |= dict.fromkeys(find_results(missing), stale)
         for key, failures in find_results(missing, FAILURE_LABEL).items():
@@ -104,9 +99,5 @@ class MlipRunner(Runner):
 
     def _lane_count(self) -> int:
         chain = self.chain
-        if "max_jobs" in chain.inputs or not is_this_machine(chain.inputs.code.computer):
-            return chain.setting("max_jobs", _CLUSTER_JOBS)
-        if chain.setting("device") == "cuda":
-            return 1
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return max(1, cores // cores_of(chain.setting("options", {})))
+        is_gpu = chain.setting("device") == "cuda"  # Then one job has this machine to itself.
+        return self.lane_count(chain.inputs.code, local_cores() if is_gpu else cores_of(chain.setting("options", {})))

@@ -111,3 +111,20 @@ refine:
       batch: 60
       target_sigma: null      # meV/atom; stop once 95% of the search region is below it
       seed: 0
+
+dft:
+  default:
+    description: The meshes and smearing of aiida-quantumespresso's `balanced` protocol, and a coarser mesh for insulators.
+    settings:
+      budget: 4               # compounds and elements, for a verdict
+      metal_spacing: 0.15     # 1/A between k-points
+      insulator_spacing: 0.25
+      smearing: 0.02          # Ry
+      strain: 0.0075
+      most_steps: 12
+      parameters: {}          # for pw.x, by namelist
+  quick:
+    description: Coarse meshes, to try a set-up. A metal's constants can be off by tens of GPa.
+    settings:
+      metal_spacing: 0.35
+      insulator_spacing: 0.45

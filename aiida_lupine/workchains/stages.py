@@ -8,17 +8,18 @@ from aiida.engine import ExitCode
 
 from aiida_lupine.engine.links import cheap_commits
 from aiida_lupine.engine.stopping import stop_requested
-from aiida_lupine.graph.cases import Case, Mlip
+from aiida_lupine.graph.cases import Case, Dft, Mlip
 from aiida_lupine.graph.extras import STAGE_EXTRA
 from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.nodes import as_node
 from aiida_lupine.records.plans import Stage
 from aiida_lupine.records.tasks import Task
+from aiida_lupine.workchains.dft_lanes import DftRunner
 from aiida_lupine.workchains.execution import ExecutionWorkChain
 from aiida_lupine.workchains.lanes import MlipRunner
 from aiida_lupine.workchains.runners import Runner
 
-RUNNERS: dict[str, type[Runner]] = {Mlip.name: MlipRunner}
+RUNNERS: dict[str, type[Runner]] = {Mlip.name: MlipRunner, Dft.name: DftRunner}
 """By the name of their method."""
 
 Requests: TypeAlias = Mapping[str, Mapping[str, Case]]

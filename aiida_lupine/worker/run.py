@@ -18,10 +18,11 @@ from aiida_lupine.potentials.base import Potential
 from aiida_lupine.potentials.loading import load_own_calculator, load_potential, weights_sha256
 from aiida_lupine.potentials.names import file_sha256
 from aiida_lupine.records.cases import Values
-from aiida_lupine.records.tasks import DecorationsTask, ElasticTask, OrderingTask, RelaxTask, Task
+from aiida_lupine.records.tasks import DecorationsTask, ElasticTask, HessianTask, OrderingTask, RelaxTask, Task
 from aiida_lupine.worker.batching import Routine, run_batched
 from aiida_lupine.worker.cells import decorations, relax_structure
 from aiida_lupine.worker.elastic import elastic
+from aiida_lupine.worker.hessian import hessian
 from aiida_lupine.worker.protocol import RESULT_FILES, WEIGHTS_FOLDER, Finished, Job, JobCase, Refused, Started
 
 _LIBRARIES = {"ase", "e3nn", "icet", "matcalc", "numba", "numpy", "spglib", "torch"}
@@ -95,6 +96,8 @@ def routine(case: JobCase, task: Task, potential: Potential) -> Routine[Values]:
         from aiida_lupine.worker.ordering import ordering
 
         return ordering(frame, task)
+    if isinstance(task, HessianTask):
+        return hessian(frame, potential)
     if isinstance(task, RelaxTask):
         return relax_structure(frame, task, potential)
     if isinstance(task, DecorationsTask):

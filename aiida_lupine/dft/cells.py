@@ -1,0 +1,75 @@
+"""The cell that DFT computes, and with which settings."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import spglib
+from ase.data import chemical_symbols
+
+from aiida_lupine.arrays import Floats
+from aiida_lupine.elasticity.symmetry import symmetry_dataset
+from aiida_lupine.geometry.frames import Frame
+from aiida_lupine.records.dft import DftSettings, ScfValues
+from aiida_lupine.records.tasks import ScfTask
+
+_TOLERANCE = 0.01  # A
+_LEAST_GAP = 0.5  # eV
+LEAST_MOMENT = 0.02  # Bohr magnetons per atom
+_OFTEN_MAGNETIC = {*range(24, 29), *range(58, 71), *range(92, 99)}  # Cr to Ni, and the open f shells
+_OPEN_D_SHELLS = {22, 23, 29, *range(41, 47), *range(73, 79)}  # Their ions can carry a moment, and their metals do not.
+_ANIONS = {7, 8, 9, 16, 17, 34, 35, 52, 53}
+
+
+class Primitive(NamedTuple):
+    cell: Frame
+    """Exactly symmetric, and in the standard orientation, in which a DFT code finds all of its symmetry."""
+    rotation: Floats
+    """It turns the vectors of the crystal as given into the cell's."""
+
+
+def primitive(crystal: Frame) -> Primitive:
+    given: Any = (crystal.lattice, crystal.fractional, crystal.numbers)
+    standard: Any = spglib.standardize_cell(given, to_primitive=True, symprec=_TOLERANCE)
+    lattice, fractional, numbers = standard
+    rotation = symmetry_dataset(crystal.lattice, crystal.fractional, crystal.numbers, _TOLERANCE).std_rotation_matrix
+    return Primitive(Frame(numbers.astype(int), lattice, fractional), rotation)
+
+
+def elements_of(cell: Frame) -> list[str]:
+    return sorted(chemical_symbols[number] for number in np.unique(cell.numbers))
+
+
+def refusal(cell: Frame, settings: DftSettings) -> str | None:
+    """Why DFT is not to be started on this primitive cell."""
+    if missing := [element for element in elements_of(cell) if element not in settings.cutoffs]:
+        return f"the pseudopotential family has no {', '.join(missing)}; give `setup --dft` one that has"
+    if len(cell) > settings.most_atoms:
+        return (
+            f"its primitive cell has {len(cell)} atoms, and DFT here takes at most {settings.most_atoms}; "
+            "give more --dft-cores, or name a computer with --dft-code"
+        )
+    return None
+
+
+def _mesh(cell: Frame, spacing: float) -> list[int]:
+    lengths = 2 * np.pi * np.linalg.norm(np.linalg.inv(cell.lattice), axis=0)
+    return np.ceil((lengths / spacing).round(6)).astype(int).tolist()
+
+
+def first_task(cell: Frame, settings: DftSettings) -> ScfTask:
+    """A cheap calculation that allows for a metal and, where the elements could need it, for spin."""
+    numbers = set(cell.numbers.tolist())
+    return ScfTask(
+        mesh=_mesh(cell, settings.insulator_spacing),
+        cutoffs=np.max([settings.cutoffs[element] for element in elements_of(cell)], axis=0).tolist(),
+        smearing=settings.smearing,
+        spin=bool(numbers & _OFTEN_MAGNETIC or (numbers & _OPEN_D_SHELLS and numbers & _ANIONS)),
+    )
+
+
+def main_task(cell: Frame, settings: DftSettings, first: ScfValues) -> ScfTask:
+    """For all that follows the `first` calculation. The mesh stays the same under strain."""
+    task, spin = first_task(cell, settings), first.absolute_moment >= LEAST_MOMENT
+    if first.gap >= _LEAST_GAP and not spin:
+        return ScfTask.of(task, smearing=0.0, spin=False)
+    return ScfTask.of(task, mesh=_mesh(cell, settings.metal_spacing), spin=spin)

@@ -1,0 +1,1 @@
+"""Register Quantum ESPRESSO and its pseudopotentials, and test them with a calculation."""

@@ -1,0 +1,106 @@
+"""What DFT is asked for, and what it gives."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from aiida_lupine.records.base import Json, Record, Settings, Tensor, Vector
+from aiida_lupine.records.cases import Failure, Moduli, RelaxedCrystal
+from aiida_lupine.records.plans import PlannedCase
+from aiida_lupine.records.tasks import Cutoffs, ScfTask
+
+MagneticState = Literal["non-magnetic", "ferromagnetic", "ferrimagnetic", "antiferromagnetic"]
+Goal = Literal["tensor", "clamped tensor", "energy"]
+
+
+class DftSettings(Settings):
+    goal: Goal
+    which: Literal["all", "uncertain"]
+    """The crystals of a campaign that get DFT."""
+    budget: Annotated[int, Field(ge=1, le=1000)]
+    """The most compounds and elements that are computed for a verdict."""
+    metal_spacing: Annotated[float, Field(ge=0.02, le=1)]
+    insulator_spacing: Annotated[float, Field(ge=0.02, le=1)]
+    """The largest distance between k-points (1/A, with the factor of 2 pi)."""
+    smearing: PositiveFloat
+    """Ry"""
+    strain: Annotated[float, Field(gt=0, le=0.05)]
+    most_steps: PositiveInt
+    """Of a relaxation."""
+    most_atoms: PositiveInt
+    """In a primitive cell."""
+    cutoffs: dict[str, Cutoffs]
+    """For each element that has a pseudopotential."""
+    parameters: dict[str, Json]
+    """Further input of the DFT code; for pw.x, by namelist."""
+
+
+class ScfValues(Record):
+    energy: float
+    """eV"""
+    forces: list[Vector]
+    """eV/A"""
+    stress: list[Vector]
+    """GPa, positive in tension."""
+    gap: float
+    """On the mesh of k-points (eV). It is zero for a metal, and where no empty band was computed."""
+    moment: float
+    absolute_moment: float
+    """Bohr magnetons per atom."""
+    core_seconds: float
+
+
+class ScfResult(ScfValues):
+    """All that the node of a DFT case holds."""
+
+    key: str
+    method: Literal["dft"] = "dft"
+    functional: str
+
+
+class DftLanePlan(Record):
+    """Calculations that run one after another. Nodes are named by UUID."""
+
+    cases: list[PlannedCase]
+    code: str
+    pseudos: dict[str, str]
+    parameters: dict[str, Json]
+    options: Json
+
+
+class DftEnergy(RelaxedCrystal):
+    """A primitive cell that DFT has relaxed."""
+
+    status: Literal["ok"] = "ok"
+    method: Literal["dft"] = "dft"
+    n_scf: int
+    """The self-consistent calculations behind it."""
+    core_seconds: float
+    settings: ScfTask
+    magnetic_state: MagneticState
+    """What DFT found in this cell, starting from parallel spins."""
+    moment: float
+    """Bohr magnetons per atom."""
+
+
+class DftTensor(Moduli, DftEnergy):
+    elastic_tensor: Tensor
+    """GPa, in Voigt order (xx yy zz yz xz xy) and the input's frame."""
+    elastic_tensor_ieee: Tensor
+
+
+class DftCheck(DftTensor):
+    """DFT's tensor beside the MLIP's error bars."""
+
+    uuid: str
+    k_interval_held: bool | None = None
+    g_interval_held: bool | None = None
+    """DFT's value lies within the calibrated 90% interval. Absent where there is none."""
+
+
+def outcome_from(content: Mapping[str, Any]) -> DftEnergy | Failure:
+    """From the node in which a crystal's DFT ended."""
+    if content["status"] == "failed":
+        return Failure.from_dict(content)
+    return (DftTensor if "elastic_tensor" in content else DftEnergy).from_dict(content)
