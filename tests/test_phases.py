@@ -15,6 +15,7 @@ from registry_entry import ROOT
 from scipy.optimize import linprog
 
 from aiida_lupine import launch
+from aiida_lupine.alloys.simplex import lowest_mixtures
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.nodes import as_record
 from aiida_lupine.graph.walks import data_ancestors
@@ -23,7 +24,6 @@ from aiida_lupine.records.files import json_schema
 from aiida_lupine.records.stability import SOLUTIONS, DftReference, ModelEnergies, Thermodynamics
 from aiida_lupine.stability.anchoring import anchored
 from aiida_lupine.stability.elements import BOLTZMANN, valence_electrons
-from aiida_lupine.stability.mixtures import lowest_mixtures
 from aiida_lupine.stability.reference import part_of
 from aiida_lupine.stability.tdb import tdb_text
 from aiida_lupine.stability.verdict import Judge

@@ -33,13 +33,16 @@ class Hull(Record):
 def lowest_mixture(
     names: list[str], compositions: Floats, energies: Floats, x: Floats
 ) -> tuple[float, dict[str, float]]:
-    """The lowest energy of any mixture of the phases at composition `x`, and the share of the atoms in each."""
-    from scipy.optimize import linprog
+    """The lowest energy of any mixture of the phases at composition `x`, and the share of the atoms in each.
 
-    solution = linprog(energies, A_eq=compositions.T, b_eq=x, method="highs-ds")
-    return float(solution.fun), {
-        name: float(share) for name, share in zip(names, solution.x, strict=True) if share > 1e-9
-    }
+    Each pure element is among the phases.
+    """
+    from aiida_lupine.alloys.simplex import lowest_mixtures  # numba takes a while to import.
+
+    order = np.concatenate([compositions.argmax(axis=0), np.arange(len(names))])  # The elements come first.
+    (chosen,), (shares,) = lowest_mixtures(compositions[order], energies[order], np.array([x], float))
+    phases = sorted(zip(order[chosen].tolist(), shares.tolist(), strict=True))
+    return float(shares @ energies[order[chosen]]), {names[index]: share for index, share in phases if share > 1e-9}
 
 
 def _lowest_per_composition(compositions: Floats, energies: Floats) -> Ints:

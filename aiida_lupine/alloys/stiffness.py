@@ -8,10 +8,10 @@ from aiida_lupine.alloys.lattices import departure, left_lattice
 from aiida_lupine.arrays import Floats
 from aiida_lupine.elasticity.tensor import cubic_bulk_modulus, cubic_constants
 from aiida_lupine.geometry.frames import Frame
+from aiida_lupine.records.base import NINETY_PERCENT
 from aiida_lupine.records.cases import ElasticValues
 from aiida_lupine.records.moduli import AlloyModuli, ElementErrors
 
-NINETY_PERCENT = 1.645  # sigmas
 MODULI_KEYS = ("k_vrh", "g_vrh", "youngs_modulus", "poisson_ratio", "pugh_ratio")
 _INTERVALS = {
     "k_interval90": "k_vrh",

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from ase.data import atomic_numbers, chemical_symbols
+from ase.data import chemical_symbols
 
+from aiida_lupine.alloys.compositions import fractions_of
 from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.correction.chemistry import chemistry_of, system_of
 from aiida_lupine.correction.intervals import compress, corrected_moduli, fit_scales, with_intervals
@@ -51,13 +52,6 @@ def moduli_of(crystals: Sequence[BulkAndShear]) -> Floats:
     return np.array([[crystal.k_vrh, crystal.g_vrh] for crystal in crystals])
 
 
-def fractions_of(compositions: Sequence[Composition]) -> Floats:
-    fractions = np.zeros((len(compositions), len(chemical_symbols)))
-    for row, composition in zip(fractions, compositions, strict=True):
-        row[[atomic_numbers[element] for element in composition]] = list(composition.values())
-    return fractions
-
-
 def _systems(compositions: Sequence[Composition]) -> list[Ints]:
     """The rows of each chemical system. A polymorph would give its neighbour's answer away."""
     rows = defaultdict(list)
@@ -97,7 +91,7 @@ def training_crystals(training: TrainingSet) -> list[PredictedCrystal]:
 
 def _problem(training: TrainingSet) -> tuple[Inputs, Floats]:
     """What the processes are given, and the offsets of K and of G that they learn."""
-    inputs = Inputs(training.scalars, fractions_of(training.compositions), training.features)
+    inputs = Inputs(training.scalars, fractions_of(training.compositions, chemical_symbols), training.features)
     return inputs, (compress(training.reference) - compress(training.raw)).T
 
 
@@ -152,7 +146,9 @@ def _apply(calibration: Calibration, crystals: Sequence[PredictedCrystal]) -> tu
     width = calibration.features.shape[1]
     compositions = [each.composition for each in crystals]
     features = np.array([(each.features or [])[:width] for each in crystals])
-    given = Inputs(np.array([each.scalars for each in crystals]), fractions_of(compositions), features)
+    given = Inputs(
+        np.array([each.scalars for each in crystals]), fractions_of(compositions, chemical_symbols), features
+    )
     inputs, offsets = _problem(calibration)
     anchors, found = Anchors(inputs), []
     for fit, targets, trust in zip(calibration.fits, offsets, calibration.trust.T, strict=True):

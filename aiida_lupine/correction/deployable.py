@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from ase.data import atomic_numbers, chemical_symbols
+from ase.data import chemical_symbols
 
 from aiida_lupine.arrays import Floats
 from aiida_lupine.correction.intervals import compress, expand
 from aiida_lupine.correction.kernels import Inputs
+from aiida_lupine.correction.periodic_table import period_and_group
 from aiida_lupine.correction.process import Anchors, Process, most_likely_variances
 from aiida_lupine.elasticity.tensor import cubic_constants
 from aiida_lupine.records.benchmark import DeployedCorrection, DescribedCrystals
@@ -20,7 +21,6 @@ from aiida_lupine.records.cases import ElasticResult
 
 _TO_MODES = np.array([[1 / 3, 2 / 3, 0], [1 / 2, -1 / 2, 0], [0, 0, 1]]).T
 _TO_CONSTANTS = np.linalg.inv(_TO_MODES)
-_PERIOD_ENDS = np.array([0, 2, 10, 18, 36, 54, 86, 118])
 _ONE_SIGMA = 0.6827
 _PRIOR_ELEMENTS = 5  # The elements' scale of sigma is drawn towards that of all crystals, as by this many elements.
 _LEAST_SIGMA = 0.01  # GPa
@@ -59,14 +59,6 @@ def describe(results: Mapping[str, ElasticResult]) -> DescribedCrystals:
 def crystals_of(table: DescribedCrystals) -> dict[str, CubicCrystal]:
     crystals = map(CubicCrystal, table.species, table.constants, table.descriptors, table.features)
     return dict(zip(table.names, crystals, strict=True))
-
-
-def period_and_group(element: str) -> tuple[int, int]:
-    """Lanthanides and actinides count as group 3."""
-    number = atomic_numbers[element]
-    period = int(np.searchsorted(_PERIOD_ENDS, number))
-    from_left, from_right = number - _PERIOD_ENDS[period - 1], _PERIOD_ENDS[period] - number
-    return period, int(from_left if from_left <= 2 and from_right else max(3, 18 - from_right))
 
 
 def _is_element(crystals: Sequence[CubicCrystal]) -> np.ndarray:

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 from ase import Atoms
+from ase.data import chemical_symbols
 from scipy.spatial.distance import cdist
 
+from aiida_lupine.alloys.compositions import fractions_of
 from aiida_lupine.arrays import Floats
-from aiida_lupine.correction.calibration import fractions_of
 from aiida_lupine.correction.chemistry import chemistry_of
 
 
 def _describe(crystals: Sequence[Atoms]) -> tuple[Floats, Floats, np.ndarray]:
     compositions = [{name: n / len(atoms) for name, n in Counter(atoms.symbols).items()} for atoms in crystals]
     volumes = np.log([atoms.get_volume() / len(atoms) for atoms in crystals])
-    return fractions_of(compositions), volumes, np.array(list(map(chemistry_of, compositions)))
+    return fractions_of(compositions, chemical_symbols), volumes, np.array(list(map(chemistry_of, compositions)))
 
 
 def most_alike(crystals: Sequence[Atoms], candidates: Sequence[Atoms], count: int) -> list[int]:

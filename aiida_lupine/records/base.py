@@ -36,6 +36,7 @@ Array = Annotated[
     PlainValidator(_as_array, json_schema_input_type=list),
     PlainSerializer(np.ndarray.tolist, when_used="json"),
 ]
+NINETY_PERCENT = 1.645  # Sigmas from the middle of a 90% interval to either end.
 Interval = Annotated[list[float], Field(min_length=2, max_length=2)]
 Vector = Annotated[list[float], Field(min_length=3, max_length=3)]
 Tensor = Annotated[list[Annotated[list[float], Field(min_length=6, max_length=6)]], Field(min_length=6, max_length=6)]

@@ -1,6 +1,6 @@
 """A solid solution's moduli (GPa), corrected to DFT. Its `modes` are K, C' = (C11 - C12) / 2 and C44."""
 
-from aiida_lupine.records.base import Array, Interval, Record, Vector
+from aiida_lupine.records.base import Array, Cell, Interval, Record, Vector
 
 
 class AlloyModuli(Record):
@@ -16,6 +16,19 @@ class AlloyModuli(Record):
     g_interval90: Interval | None = None
     youngs_interval90: Interval | None = None
     pugh_interval90: Interval | None = None
+
+    def cells(self) -> dict[str, Cell]:
+        intervals = {
+            "k": self.k_interval90,
+            "g": self.g_interval90,
+            "youngs": self.youngs_interval90,
+            "pugh": self.pugh_interval90,
+        }
+        row = super().cells()
+        for name, interval in intervals.items():
+            if interval:
+                row[f"{name}_interval90_low"], row[f"{name}_interval90_high"] = interval
+        return row
 
 
 class ElementErrors(Record):

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from ase.data import atomic_numbers
 
 from aiida_lupine.arrays import Floats
+from aiida_lupine.correction.periodic_table import period_and_group
 from aiida_lupine.errors import InputError
 from aiida_lupine.records.stability import SOLUTIONS
 
@@ -21,7 +21,6 @@ HOTTEST = 4000.0  # K; no metal is solid there.
 MAGNETIC = frozenset({"Cr", "Mn", "Fe", "Co", "Ni"})
 _MEV_PER_JOULE_PER_MOLE = 0.010364
 _MELTING_ENTROPY = 1.15 * BOLTZMANN  # Richard's rule
-_NOBLE_GASES = (0, 2, 10, 18, 36, 54, 86)
 
 
 class Transition(NamedTuple):
@@ -66,12 +65,8 @@ def check_known(elements: Iterable[str]) -> None:
 
 def valence_electrons(element: str) -> int:
     """The group's number, as alloy designers count it: Al has 3, Zn 12, and the rare earths 3."""
-    number = atomic_numbers[element]
-    core = max(gas for gas in _NOBLE_GASES if gas < number)
-    count = number - core
-    if core >= 54 and count > 3:
-        count = max(3, count - 14)
-    return count - 10 if count > 12 else count
+    group = period_and_group(element)[1]
+    return group - 10 if group > 12 else group
 
 
 def _gap_knots(element: str, lattice: str, gap: float) -> Knots:

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from ase.data import atomic_masses, atomic_numbers
 
+from aiida_lupine.alloys.drive import ideal_entropy
+from aiida_lupine.alloys.simplex import lowest_mixtures
 from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.records.base import NINETY_PERCENT
 from aiida_lupine.records.stability import SOLUTIONS, Thermodynamics, Verdict
 from aiida_lupine.stability.elements import (
-    BOLTZMANN,
     HOTTEST,
     MAGNETIC,
     atomic_volumes,
@@ -19,10 +21,9 @@ from aiida_lupine.stability.elements import (
     valence_electrons,
 )
 from aiida_lupine.stability.landscape import Landscapes, by_elements
-from aiida_lupine.stability.mixtures import equilibrium, lowest_mixtures
+from aiida_lupine.stability.mixtures import equilibrium
 from aiida_lupine.stability.tangent import MOST_RANGES, PHASES, STEP, single_phase_ranges
 
-NINETY_PERCENT = 1.645  # sigmas
 _MANY = 1_000  # compositions
 _JUST_BELOW = 50.0  # K
 _GRAMS_PER_CM3 = 1.66054  # in u/A^3
@@ -71,8 +72,7 @@ class Judge:
         gaps, interactions = self.landscapes.at(step)
         regular = np.einsum("lni,ni->nl", x @ interactions[:3], x) / 2
         skew = np.einsum("lni,ni->nl", (x * x) @ self.system.asymmetry, x)
-        entropy = -BOLTZMANN * (x * np.log(np.where(x > 0, x, 1))).sum(axis=1, keepdims=True)
-        return x @ gaps[:3].T + regular + skew - STEP * step * entropy
+        return x @ gaps[:3].T + regular + skew - STEP * step * ideal_entropy(x)[:, None]
 
     def lowest_lattices(self, x: Floats, temperature: float) -> Ints:
         return self._solutions(x, _step(temperature)).argmin(axis=1)
