@@ -21,7 +21,7 @@ load_profile(create=True)
 
 def judged(compositions):
     return workflow_record(
-        launch.run(PhasesWorkChain.get_builder_from_protocol(model=model, compositions=compositions))
+        launch.run(PhasesWorkChain.get_builder_from_protocol(model=model, compositions=compositions, max_jobs=1))
     )
 
 

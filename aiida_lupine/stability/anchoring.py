@@ -28,6 +28,9 @@ _TABLE_MIXING, _TABLE_COMPOUND = 15.0, 10.0
 _MAGNETIC_PAIR = 70.0  # The table's cells are magnetically ordered, and hot alloys are not.
 # A model's errors where the table is silent. benchmarks/left_out.py tests them.
 _MODEL_GAP, _MODEL_MIXING, _MODEL_COMPOUND, _MISSING_COMPOUNDS, _PER_ENERGY = 40.0, 40.0, 40.0, 30.0, 0.1
+# No list of compounds is whole, and a pair that binds strongly has more to hide. This share of its deepest
+# compound covers the table's own when a fifth of them are left out.
+_MISSING_PER_DEPTH = 0.2
 _PRIOR_PAIRS = 3
 _OFF_LATTICE = 15.0  # So that a cell which has turned into another lattice does not take that one's place.
 
@@ -129,10 +132,10 @@ def anchored(elements: Sequence[str], reference: DftReference, model: ModelEnerg
             value, sigma, skew = _pair(table, computed, float(np.hypot(*gap_errors[index, [i, j]])), error)
             mixing[index, [i, j], [j, i]], asymmetry[index, [i, j], [j, i]] = value, (skew, -skew)
             sigmas[index, [i, j], [j, i]] = np.hypot(sigma, _MAGNETIC_PAIR * MAGNETIC.issuperset(pair))
-        if not covers(reference, pair):
-            deepest = min((each.formation for each in compounds if set(each.formula) == set(pair)), default=0)
-            missing[[i, j], [j, i]] = np.hypot(_MISSING_COMPOUNDS, _PER_ENERGY * deepest)
-            from_model += [name] * (name not in unknown)
+        deepest = min((each.formation for each in compounds if set(each.formula) == set(pair)), default=0)
+        is_lacking = not covers(reference, pair)
+        missing[[i, j], [j, i]] = np.hypot(_MISSING_COMPOUNDS * is_lacking, _MISSING_PER_DEPTH * deepest)
+        from_model += [name] * (is_lacking and name not in unknown)
     # An element whose ground state is none of the three lattices competes like a compound.
     pure = [
         Compound(formula={elements[index]: 1}, formation=0) for index in np.flatnonzero(gaps.min(axis=0) > 0).tolist()

@@ -53,7 +53,7 @@ def amended(reference: DftReference, values: Sequence[DftValue]) -> DftReference
 
 
 def covers(reference: DftReference, pair: Sequence[str]) -> bool:
-    """It has the pair on every lattice. Then its compounds are taken to be all that matter."""
+    """It has the pair on every lattice. Then the model computes no compounds for it."""
     return all(pair_name(*pair) in reference.equiatomic_mixing[lattice] for lattice in SOLUTIONS)
 
 

@@ -62,7 +62,8 @@ class Steering:
                 ends = np.where(ranges[..., :1] >= 0, ranges[..., 1:], np.nan)
                 found |= zip(_RANGE_KEYS, (ends[:, 0, 0], np.fmax.reduce(ends[..., 1], axis=1)), strict=True)
             if wanted.intersection(_DRIVE_KEYS):
-                found |= zip(_DRIVE_KEYS, judge.drives(x, self.temperature), strict=True)
+                drives = judge.drives(x, self.temperature)
+                found |= zip(_DRIVE_KEYS, (drives.drive, drives.sigma), strict=True)
             if "reward" in wanted:
                 found["reward"] = self.sieve.rewards(x)
         return {key: found[key] for key in wanted}

@@ -27,14 +27,21 @@ from aiida_lupine.stability.tangent import MOST_RANGES, PHASES, STEP, single_pha
 _MANY = 1_000  # compositions
 _JUST_BELOW = 50.0  # K
 _GRAMS_PER_CM3 = 1.66054  # in u/A^3
-_ENTROPY_ERROR = 0.2  # The share of a temperature that ideal mixing misses for the Ising model on these lattices.
+_ENTROPY_ERROR = 0.2  # The share of a temperature that a mean field misses for the Ising model on these lattices.
 _MAGNETIC_BONDS = 0.25
 _UNTOLD_SIGMA = 30.0  # meV/atom: about the whole entropy of mixing at 500 K
 
 
 class Drives(NamedTuple):
     drive: Floats
-    sigma: Floats
+    known_sigma: Floats
+    """From the energies of the phases that are listed."""
+    missing_sigma: Floats
+    """For compounds that are not."""
+
+    @property
+    def sigma(self) -> Floats:
+        return np.hypot(self.known_sigma, self.missing_sigma)
 
 
 class Judge:
@@ -68,9 +75,9 @@ class Judge:
         return found
 
     def _solutions(self, x: Floats, step: int) -> Floats:
-        """The free energy of each composition on each lattice."""
+        """The free energy of each composition on each lattice, as a random solution."""
         gaps, interactions = self.landscapes.at(step)
-        regular = np.einsum("lni,ni->nl", x @ interactions[:3], x) / 2
+        regular = np.einsum("lni,ni->nl", x @ interactions, x) / 2
         skew = np.einsum("lni,ni->nl", (x * x) @ self.system.asymmetry, x)
         return x @ gaps[:3].T + regular + skew - STEP * step * ideal_entropy(x)[:, None]
 
@@ -81,7 +88,7 @@ class Judge:
         return self._solutions(x, _step(temperature))[:, :2].argmin(axis=1)
 
     def drives(self, x: Floats, temperature: float) -> Drives:
-        """The lowest solid solution above the compounds and the solid elements, at a temperature (K)."""
+        """The lowest random solid solution above the compounds and the solid elements, at a temperature (K)."""
         system, step = self.system, _step(temperature)
         solutions, size = self._solutions(x, step), len(system.elements)
         lattices = solutions.argmin(axis=1)
@@ -90,10 +97,12 @@ class Judge:
         chosen, shares = lowest_mixtures(fractions, energies, np.ascontiguousarray(x, float))
         squares = np.square(x)
         # The sum is over ordered pairs, and a pair's weight is 4 x_i x_j.
-        pairs = 8 * np.einsum("lni,ni->nl", squares @ (system.mixing_sigmas**2 + system.missing_sigmas**2), squares)
+        pairs = 8 * np.einsum("lni,ni->nl", squares @ system.mixing_sigmas**2, squares)
+        missing = 8 * np.einsum("ni,ni->n", squares @ system.missing_sigmas**2, squares)
         solution = (pairs + squares @ np.square(system.gap_sigmas).T)[np.arange(len(x)), lattices]
         hull = np.square(shares * np.concatenate([np.zeros(size), system.compound_sigmas])[chosen]).sum(axis=1)
-        return Drives(solutions.min(axis=1) - (shares * energies[chosen]).sum(axis=1), np.sqrt(solution + hull))
+        drive = solutions.min(axis=1) - (shares * energies[chosen]).sum(axis=1)
+        return Drives(drive, np.sqrt(solution + hull), np.sqrt(missing))
 
     def phases_at(self, x: Floats, temperature: float) -> dict[str, float]:
         """One composition's phases in equilibrium, and their shares of the atoms."""
@@ -128,13 +137,13 @@ class Judge:
         ranges, melting, is_magnetic = self.ranges(x), self.mean_melting(x), self._is_magnetic(x)
         earliest, latest = (self.ranges(x, sign * NINETY_PERCENT, only_onset=True)[:, 0, 1] for sign in (-1, 1))
         drives, properties = self.drives(x, temperature), self.properties(x)
-        found = []
+        sigmas, found = drives.sigma, []
         for row, spans in enumerate(ranges.tolist()):
             spans = [span for span in spans if span[0] >= 0]
             is_open = earliest[row] >= 0 if not spans else latest[row] < 0
             solidus, onset = (spans[-1][2], spans[0][1]) if spans else (melting[row], None)
             solidus = self.solidus(x[row]) if in_full and not spans else solidus
-            cannot_tell = (is_open and drives.sigma[row] > _UNTOLD_SIGMA) or (is_magnetic[row] and not spans)
+            cannot_tell = (is_open and drives.known_sigma[row] > _UNTOLD_SIGMA) or (is_magnetic[row] and not spans)
             interval = None
             if onset is not None:
                 ends = (onset, earliest[row] if earliest[row] >= 0 else onset, latest[row] if not is_open else solidus)
@@ -153,7 +162,7 @@ class Judge:
                     decomposes_to=self.phases_at(x[row], cooler) if in_full else None,
                     melting_estimate=solidus if spans or in_full else None,
                     drive_dft=drives.drive[row],
-                    sigma_dft=drives.sigma[row],
+                    sigma_dft=sigmas[row],
                     **{name: values[row] for name, values in properties.items()},
                 )
             )
