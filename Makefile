@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: benchmark test test-cluster test-models lint calibrations timings install
+.PHONY: benchmark test test-cluster test-dft test-models lint calibrations timings install
 
 benchmark: install
 	$(BIN)/aiida-lupine benchmark --models auto --out results
@@ -11,8 +11,14 @@ benchmark: install
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile
 
-# Needs Debian and root.
+# Needs micromamba, mamba or conda, for Quantum ESPRESSO and SSSP.
+test-dft: install
+	tests/dft/install.sh
+	$(BIN)/pytest tests/dft
+
+# Needs the same, and Debian and root.
 test-cluster: install
+	tests/dft/install.sh
 	tests/cluster/install.sh
 	$(BIN)/pytest -s tests/cluster
 
@@ -41,5 +47,5 @@ install: .venv/installed
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet $(TORCH)
-	$(BIN)/pip install --quiet --editable ".[offline,dev]"
+	$(BIN)/pip install --quiet --editable ".[offline,dft,dev]"
 	touch $@

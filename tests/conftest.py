@@ -187,3 +187,13 @@ def generate_checkpoint(tmp_path):
         return folder
 
     return generate
+
+
+@pytest.fixture(scope="session")
+def espresso():
+    """pw.x and a folder of SSSP files, as tests/dft/install.sh leaves them."""
+    prefix = TESTS.parent / ".venv" / "qe"
+    if not prefix.is_dir():
+        pytest.fail("this test needs Quantum ESPRESSO; run `make test-dft`")
+    os.environ |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    return prefix / "bin" / "pw.x", prefix / "share" / "sssp" / "efficiency"

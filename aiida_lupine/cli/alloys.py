@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from aiida_lupine.cli import common
+from aiida_lupine.cli.dft import budget_option, dft_options
 from aiida_lupine.cli.parsing import once_each
 from aiida_lupine.cli.phases import dft_values_option
 from aiida_lupine.errors import InputError
@@ -89,6 +90,8 @@ def screen(out: Path, submit: bool, execution: dict[str, Any], **arguments: Any)
 @click.option("--elastic", is_flag=True, help="Also compute its elastic tensor.")
 @_second_model_option
 @click.option("--terms", is_flag=True, help="Show each term of the drive and of sigma.")
+@dft_options
+@budget_option
 @common.json_option
 @common.optional_out_option
 @common.execution_options
@@ -99,6 +102,7 @@ def score(
     verify: bool,
     second_model: str | None,
     terms: bool,
+    dft: Any,
     as_json: bool,
     out: Path | None,
     submit: bool,
@@ -110,17 +114,26 @@ def score(
     Type them as MoNbTaW, Mo0.62Ta0.38, "Mo62 Ta38", "(MoNb)80W20" or "Ta-10W wt%".
     """
     from aiida_lupine.cli import display
-    from aiida_lupine.queries.graph import load_workflow
+    from aiida_lupine.queries.graph import load, load_workflow
     from aiida_lupine.queries.ladder import climbed
     from aiida_lupine.queries.screen import SCREEN_KINDS
     from aiida_lupine.workchains import scoring
 
     rungs = [rung for rung, is_wanted in flags.items() if is_wanted]
     verify = verify or bool(rungs or second_model)
-    if (submit or out) and not verify:
-        raise InputError("--submit and --out go with a rung, such as --verify; scores alone are printed at once")
+    if (submit or out) and not (verify or dft):
+        raise InputError(
+            "--submit and --out go with --dft or a rung, such as --verify; scores alone are printed at once"
+        )
+    if submit and verify and dft:
+        raise InputError("--submit takes either --dft or rungs; once the DFT is stored, the command with both is quick")
     stored = load_workflow(identifier, SCREEN_KINDS)
-    scores = scoring.score(stored, compositions, temperature)
+    phases = None
+    if dft:
+        builder = scoring.dft_builder(stored, compositions, temperature, dft, **execution)
+        phases = common.run_workflow(builder, submit, None if verify else out)
+    anchored = phases and load(phases.provenance.nodes["thermodynamics"])
+    scores = scoring.score(stored, compositions, temperature, anchored)
     result = None
     if verify:
         builder = scoring.ladder_builder(stored, scores, rungs, second_model, **execution)
@@ -134,8 +147,10 @@ def score(
             f"Model: {stored.inputs.model.spec.name}{fitted}. Energies in meV/atom, formulas in atomic fractions:\n"
         )
         display.show_candidates(candidates, terms)
-    if result:
-        common.exit_on_failures(result)
+    if phases:
+        display.show_dft_energies(phases, as_json)
+    for each in filter(None, (phases, result)):
+        common.exit_on_failures(each)
 
 
 @common.command()

@@ -19,6 +19,8 @@ from aiida_lupine.records.calibration import CalibrationFile
 from aiida_lupine.records.crystals import ComputedCrystal, ElasticFile, UncomputedCrystal
 from aiida_lupine.records.objectives import Objectives
 from aiida_lupine.records.screen import Candidate, ScreenFile
+from aiida_lupine.records.stability import PhasesFile
+from aiida_lupine.reports import dft
 from aiida_lupine.reports.candidates import alloy_table, best_first, headline
 from aiida_lupine.reports.sentences import calibration_sentence, verdict_sentence
 
@@ -246,10 +248,33 @@ def show_crystals(result: ElasticFile) -> None:
     click.echo(f"Model: {result.model.name}. Moduli in GPa:\n")
     show_table([_crystal_row(entry, result.calibration is not None) for entry in result.structures])
     click.echo(f"\n{calibration_sentence(result)}")
-    if len(result.structures) == 1 and result.computed and (tensor := result.computed[0].elastic_tensor_ieee):
-        click.echo("\nIn the standard (IEEE) frame, in GPa (xx yy zz yz xz xy); --json has the input's frame too:")
+    if rows := dft.tensor_rows(result):
+        click.echo("\nBy DFT, in GPa:\n")
+        show_table(rows)
+    if len(result.structures) == 1 and result.computed:
+        crystal = result.computed[0]
+        _show_tensor("The model's tensor", crystal.elastic_tensor_ieee)
+        _show_tensor("DFT's tensor", getattr(crystal.dft, "elastic_tensor_ieee", None))
+
+
+def _show_tensor(whose: str, tensor: list[list[float]] | None) -> None:
+    if tensor:
+        click.echo(f"\n{whose} in the standard (IEEE) frame, in GPa (xx yy zz yz xz xy); --json has the input's too:")
         for line in tensor:
             click.echo("".join(f"{value:z9.1f}" for value in line))
+
+
+def show_dft_energies(result: PhasesFile, as_json: bool) -> None:
+    """With `as_json`, only what goes to stderr."""
+    for row in result.dft or ():
+        if row.reason:
+            click.echo(f"DFT of {row.name} failed: {row.reason}", err=True)
+    if result.dft == []:
+        click.echo(dft.NOTHING_TO_COMPUTE, err=True)
+    if result.dft and not as_json:
+        click.echo("\nBy DFT, in meV/atom above the elements:\n")
+        show_table(dft.energy_rows(result))
+        click.echo("\n".join(["", *dft.changed_verdicts(result)]))
 
 
 def show_calibration(result: CalibrationFile) -> None:

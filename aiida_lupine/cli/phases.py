@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from aiida_lupine.cli import common
+from aiida_lupine.cli.dft import budget_option, dft_options
 
 dft_values_option = click.option(
     "--dft-values", multiple=True, type=common.FILE, help="A table of your own DFT energies, which come first."
@@ -17,6 +18,8 @@ dft_values_option = click.option(
 @common.crystals_model_option
 @click.option("--temperature", type=float, default=0.0, metavar="K", help="For `drive_dft`.  [default: 0]")
 @dft_values_option
+@dft_options
+@budget_option
 @common.json_option
 @common.optional_out_option
 @common.execution_options
@@ -35,6 +38,7 @@ def phases(as_json: bool, out: Path | None, submit: bool, execution: dict[str, A
     else:
         click.echo(f"From DFT, with {result.model.name} where that is silent. Temperatures in K:\n")
         display.show_table([{"alloy": each.formula, **verdict_cells(each)} for each in result.alloys])
+    display.show_dft_energies(result, as_json)
     common.exit_on_failures(result)
 
 

@@ -65,6 +65,23 @@ def check_origins(history: list[orm.Node]) -> Iterator[str]:
             yield f"result {node.uuid} was not made by a job"
 
 
+def _is_from_a_dft_job(result: orm.Node) -> bool:
+    """It was read from one finished job."""
+    if result.creator is None or result.creator.process_label != "read_espresso":
+        return False
+    jobs = {result.creator.inputs[name].creator for name in ("summary", "trajectory", "bands")}
+    return len(jobs) == 1 and all(isinstance(job, orm.CalcJobNode) and job.is_finished_ok for job in jobs)
+
+
+def check_dft(history: list[orm.Node]) -> Iterator[str]:
+    """Every DFT result came from a finished job."""
+    for step in (node for node in history if node.process_type == "aiida.calculations:lupine.advance_dft"):
+        given = inputs_of(step)
+        for label, result in sorted(given.items()):
+            if label not in ("crystal", "guide", "settings") and not _is_from_a_dft_job(result):
+                yield f"DFT result {result.uuid} was not read from a finished job"
+
+
 def check_checksums(history: list[orm.Node]) -> Iterator[str]:
     """The weights that each job loaded are those that were submitted, and one model had one set of them."""
     seen: dict[str, str | None] = {}

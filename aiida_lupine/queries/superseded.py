@@ -41,7 +41,7 @@ def by_refinement() -> Iterator[SupersededRow]:
 
 def _name(value: DftValue) -> str:
     composition = Compound(formula=value.formula, formation=value.energy).composition
-    return f"{value.phase} {formula(dict(sorted(composition.items())))}"
+    return f"{value.prototype or value.phase} {formula(dict(sorted(composition.items())))}"
 
 
 def _is_needed(value: DftValue, scope: Scope) -> bool:
@@ -56,8 +56,11 @@ def by_dft_values() -> Iterator[SupersededRow]:
     for run in sorted(runs, key=lambda each: each.ctime, reverse=True):
         reference, part = as_record(DftReference, run.outputs.reference), run.outputs.thermodynamics
         scope = as_record(Scope, run.outputs.reference.creator.inputs.scope)
+        had = {_name(value): value.energy for value in reference.replaced}
         for name, (value, source) in later.items():
-            if _is_needed(value, scope) and (old := amended(reference, [value]).replaced[-1].earlier) != value.energy:
+            if had.get(name) == value.energy or not _is_needed(value, scope):
+                continue
+            if (old := amended(reference, [value]).replaced[-1].earlier) != value.energy:
                 was = "no DFT value" if old is None else f"{old:g}"
                 because = f"{name} is now {value.energy:g} meV/atom, and had {was}"
                 for kind, uuid in _resting_on(part):

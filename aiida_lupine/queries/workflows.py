@@ -76,6 +76,8 @@ def audit_workflow(identifier: Identifier, file_content: Any = None) -> Audit:
         "the weights' checksums agree": audit.check_checksums(history),
         "every calcfunction recomputes to its stored values": audit.check_recomputation(history),
     }
+    if "dft" in workflow.inputs:
+        faults["every DFT result came from a finished job"] = audit.check_dft(history)
     if file_content is not None:
         faults["the result file equals the graph"] = audit.check_file(file_content, result)
     return Audit(

@@ -35,6 +35,11 @@ class DftSettings(Settings):
     parameters: dict[str, Json]
     """Further input of the DFT code; for pw.x, by namelist."""
 
+    @property
+    def is_reference_quality(self) -> bool:
+        """Its results may teach later runs. Those of coarse meshes, or with a user's further input, do not."""
+        return self.metal_spacing <= 0.2 and self.insulator_spacing <= 0.3 and not self.parameters
+
 
 class ScfValues(Record):
     energy: float

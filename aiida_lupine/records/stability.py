@@ -42,6 +42,8 @@ class DftValue(Record):
     formula: dict[str, PositiveFloat]
     phase: Solution | Literal["compound"]
     energy: Annotated[float, Field(gt=-5000, lt=5000)]
+    prototype: str | None = None
+    """Of a compound. With one, the value says nothing of other structures at its composition."""
     earlier: float | None = None
     """The value that it took the place of."""
 
@@ -173,6 +175,43 @@ class Verdicts(Record):
     rows: list[Verdict]
 
 
+class Doubt(Record):
+    """An energy that only the model has given: a compound's formation, or an element's gap on a lattice."""
+
+    formula: dict[str, PositiveFloat]
+    phase: Solution | Literal["compound"]
+    prototype: str | None = None
+    estimate: float
+    sigma: NonNegativeFloat
+
+
+class DftPlan(Record):
+    """The cells that DFT is to relax for a verdict, by label."""
+
+    doubts: dict[str, Doubt]
+    anchors: dict[str, float]
+    """The cells of elements, with their gaps in the reference, from which formation energies are measured."""
+
+
+class ResolvedDoubt(Doubt):
+    energy: float | None = None
+    """DFT's value."""
+    interval_held: bool | None = None
+    """It lies within the estimate's 90% interval."""
+    n_scf: int | None = None
+    magnetic_state: str | None = None
+    reason: str | None = None
+    """Why there is no value."""
+
+    @property
+    def name(self) -> str:
+        return f"{Compound(formula=self.formula, formation=0).name} ({self.prototype or self.phase})"
+
+
+class ResolvedDoubts(Record):
+    rows: list[ResolvedDoubt]
+
+
 class Named(Record):
     formula: str
     composition: Composition
@@ -181,6 +220,8 @@ class Named(Record):
 class JudgedAlloy(Verdict, Named):
     uuid: str | None = None
     """The node with its verdict."""
+    before_dft: Verdict | None = None
+    """In a run with DFT, the verdict without it."""
 
 
 class PhasesFile(ResultFile):
@@ -194,3 +235,5 @@ class PhasesFile(ResultFile):
     own_values: list[DftValue]
     alloys: list[JudgedAlloy]
     thermodynamics: Thermodynamics
+    dft: list[ResolvedDoubt] | None = None
+    """What this run computed by DFT, if it was asked to."""

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from aiida_lupine.records.crystals import ElasticFile
-from aiida_lupine.reports import page
+from aiida_lupine.reports import dft, page
 from aiida_lupine.reports.sentences import calibration_sentence
 from aiida_lupine.reports.structures import write_structures
 from aiida_lupine.reports.tables import write_csv
@@ -34,9 +34,8 @@ def _moduli(axes: Axes, result: ElasticFile) -> None:
 
 def write(result: ElasticFile, folder: Path) -> list[Path]:
     drawings = {"moduli": _moduli} if sum(entry.stable for entry in result.computed) > 1 else {}
-    files = page.write_page(
-        "elastic", result, folder, drawings, most_tensors=_MOST_TENSORS_SHOWN, error_bars=calibration_sentence(result)
-    )
+    context = {"error_bars": calibration_sentence(result), "dft_rows": dft.tensor_rows(result)}
+    files = page.write_page("elastic", result, folder, drawings, most_tensors=_MOST_TENSORS_SHOWN, **context)
     rows = [entry.cells() | {"model": result.model.name} for entry in result.structures]
     table = write_csv(rows, folder / "elastic_results.csv")
     relaxed = {

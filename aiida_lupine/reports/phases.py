@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from aiida_lupine.alloys.compositions import fractions_of
 from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.records.stability import SOLUTIONS, PhasesFile
-from aiida_lupine.reports import page
+from aiida_lupine.reports import dft, page
 from aiida_lupine.reports.tables import write_csv
 from aiida_lupine.reports.verdicts import verdict_cells
 
@@ -92,4 +92,6 @@ def write(result: PhasesFile, folder: Path) -> list[Path]:
     (folder / "alloys.tdb").write_text(tdb_text(result.thermodynamics), encoding="utf-8")
     rows = [(each.formula, verdict_cells(each)) for each in result.alloys]
     table = write_csv([each.cells() | {"model": result.model.name} for each in result.alloys], folder / "phases.csv")
-    return [*page.write_page("phases", result, folder, drawings, rows=rows), table, folder / "alloys.tdb"]
+    checks = {"dft_rows": dft.energy_rows(result), "changes": dft.changed_verdicts(result)}
+    files = page.write_page("phases", result, folder, drawings, rows=rows, no_dft=dft.NOTHING_TO_COMPUTE, **checks)
+    return [*files, table, folder / "alloys.tdb"]

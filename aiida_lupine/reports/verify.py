@@ -21,6 +21,7 @@ from aiida_lupine.records.benchmark import BenchmarkFile, PublishedBenchmark
 from aiida_lupine.records.calibration import INTERVALS, CalibrationFile
 from aiida_lupine.records.comparison import ComparisonFile
 from aiida_lupine.records.crystals import ElasticFile
+from aiida_lupine.records.dft import DftCheck
 from aiida_lupine.records.files import load_file
 from aiida_lupine.records.screen import CandidatesFile, ScreenFile
 from aiida_lupine.records.stability import PhasesFile, Thermodynamics
@@ -103,6 +104,8 @@ def _against_r2scan(result: BenchmarkFile) -> Iterator[Claim]:
 def _elastic(result: ElasticFile) -> Iterator[Claim]:
     for entry in result.computed:
         yield from _agree(entry.source, entry, moduli(np.array(entry.elastic_tensor)))
+        if isinstance(entry.dft, DftCheck):
+            yield from _agree(f"the DFT of {entry.source}", entry.dft, moduli(np.array(entry.dft.elastic_tensor)))
 
 
 @_claims.register

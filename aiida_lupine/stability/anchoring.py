@@ -21,7 +21,7 @@ from aiida_lupine.records.stability import (
 )
 from aiida_lupine.stability.cells import SHARES
 from aiida_lupine.stability.elements import MAGNETIC
-from aiida_lupine.stability.reference import by_composition, covers
+from aiida_lupine.stability.reference import by_composition, covers, with_estimates
 
 # Allowances for the table's small cells, and for the entropy of vibration, which nothing here computes.
 _TABLE_MIXING, _TABLE_COMPOUND = 15.0, 10.0
@@ -77,6 +77,11 @@ def model_energies(
     )
 
 
+def estimate_sigma(compound: Compound) -> float:
+    """Of a formation energy that the model gave."""
+    return float(np.hypot(_MODEL_COMPOUND, _PER_ENERGY * compound.formation))
+
+
 def _model_error(reference: DftReference, model: ModelEnergies) -> float:
     """Its RMS error on this system's pairs that the table has, drawn towards the usual one."""
     errors = [
@@ -118,11 +123,8 @@ def anchored(elements: Sequence[str], reference: DftReference, model: ModelEnerg
     gaps = np.nan_to_num(gaps)
     (mixing, sigmas, asymmetry), missing, from_model = np.zeros((3, 3, size, size)), np.zeros((size, size)), []
 
-    listed = [(each, float(np.hypot(_MODEL_COMPOUND, _PER_ENERGY * each.formation))) for each in model.compounds]
-    sigma_of = {each.name: sigma for each, sigma in listed} | {
-        each.name: _TABLE_COMPOUND for each in reference.compounds
-    }
-    compounds = [each for each in by_composition([*model.compounds, *reference.compounds]) if each.formation < 0]
+    compounds = [each for each in with_estimates(reference, model.compounds) if each.formation < 0]
+    compound_sigmas = [_TABLE_COMPOUND if each in reference.compounds else estimate_sigma(each) for each in compounds]
     for i, j in combinations(np.argsort(elements).tolist(), 2):
         pair = [elements[i], elements[j]]
         name = pair_name(*pair)
@@ -153,7 +155,7 @@ def anchored(elements: Sequence[str], reference: DftReference, model: ModelEnerg
         compound_energies=np.array([each.formation for each in compounds], float),
         gap_sigmas=_MODEL_GAP * (is_computed & (gaps > 0)),
         mixing_sigmas=sigmas,
-        compound_sigmas=np.array([sigma_of.get(each.name, 0.0) for each in compounds], float),
+        compound_sigmas=np.array(compound_sigmas + [0.0] * len(pure), float),
         missing_sigmas=missing,
         from_model=from_model,
         unknown=sorted(set(unknown)),

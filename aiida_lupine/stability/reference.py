@@ -33,6 +33,27 @@ def part_of(reference: DftReference, elements: Collection[str]) -> DftReference:
     )
 
 
+def _as_compound(value: DftValue) -> Compound:
+    return Compound.of(value, formation=value.energy)
+
+
+def _takes_the_place(later: Compound, earlier: Compound) -> bool:
+    """At one composition. The energy of one structure does not rule out a lower one."""
+    return later.prototype in (None, earlier.prototype) or later.formation <= earlier.formation
+
+
+def with_estimates(reference: DftReference, estimates: Sequence[Compound]) -> list[Compound]:
+    """The reference's compounds, and a model's `estimates` where it is silent on them."""
+    computed = [_as_compound(value) for value in reference.replaced if value.prototype]
+    structures = {(_share_key(each), each.prototype) for each in computed}
+    compounds = {_share_key(each): each for each in [*estimates, *reference.compounds]}
+    for estimate in estimates:
+        key = _share_key(estimate)
+        if compounds[key] in computed and (key, estimate.prototype) not in structures:
+            compounds[key] = min(compounds[key], estimate, key=lambda each: each.formation)
+    return list(compounds.values())
+
+
 def amended(reference: DftReference, values: Sequence[DftValue]) -> DftReference:
     """Each value takes the place of any at its composition and phase, and that is listed in `replaced`."""
     gaps = {lattice: dict(each) for lattice, each in reference.lattice_gaps.items()}
@@ -40,9 +61,11 @@ def amended(reference: DftReference, values: Sequence[DftValue]) -> DftReference
     compounds, replaced = {_share_key(each): each for each in reference.compounds}, list(reference.replaced)
     for value in values:
         if value.phase == "compound":
-            compound = Compound(formula=value.formula, formation=value.energy)
+            compound = _as_compound(value)
             earlier = compounds.get(_share_key(compound))
-            old, compounds[_share_key(compound)] = earlier and earlier.formation, compound
+            old = earlier and earlier.formation
+            if earlier is None or _takes_the_place(compound, earlier):
+                compounds[_share_key(compound)] = compound
         else:
             table, name = (gaps if len(value.formula) == 1 else mixing)[value.phase], "-".join(sorted(value.formula))
             old, table[name] = table.get(name), value.energy

@@ -25,6 +25,7 @@ from aiida_lupine.stability.mixtures import equilibrium
 from aiida_lupine.stability.tangent import MOST_RANGES, PHASES, STEP, single_phase_ranges
 
 _MANY = 1_000  # compositions
+_NUDGE = 1e-6
 _JUST_BELOW = 50.0  # K
 _GRAMS_PER_CM3 = 1.66054  # in u/A^3
 _ENTROPY_ERROR = 0.2  # The share of a temperature that a mean field misses for the Ising model on these lattices.
@@ -80,6 +81,13 @@ class Judge:
         regular = np.einsum("lni,ni->nl", x @ interactions, x) / 2
         skew = np.einsum("lni,ni->nl", (x * x) @ self.system.asymmetry, x)
         return x @ gaps[:3].T + regular + skew - STEP * step * ideal_entropy(x)[:, None]
+
+    def potentials(self, x: Floats, temperature: float) -> Floats:
+        """Each element's chemical potential in one composition's lowest solution. Absent ones get no true value."""
+        nudged = x + _NUDGE * (np.eye(len(x)) - x)
+        energies = self._solutions(np.vstack([x, nudged]), _step(temperature))
+        own = energies[:, energies[0].argmin()]
+        return own[0] + (own[1:] - own[0]) / _NUDGE
 
     def lowest_lattices(self, x: Floats, temperature: float) -> Ints:
         return self._solutions(x, _step(temperature)).argmin(axis=1)

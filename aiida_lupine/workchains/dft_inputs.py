@@ -27,6 +27,7 @@ LOGGER = logging.getLogger("aiida_lupine")
 MOST_ATOMS = 200
 _ATOMS_ON_ONE_CORE = 8  # Minutes for each calculation, which grow with the square of the atoms.
 _RELAXING_SCF = 3
+_LARGEST_PROTOTYPE = 12  # atoms, of the Laves phase C14
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def announce_tensors(inputs: Mapping[str, Any], structures: Collection[orm.Struc
     )
 
 
-def announce_energies(inputs: Mapping[str, Any], elements: Collection[str], largest_cell: int) -> None:
+def announce_energies(inputs: Mapping[str, Any], elements: Collection[str]) -> None:
     """The same for a verdict, whose cells the model has yet to choose."""
     settings = as_record(DftSettings, inputs["settings"])
     if missing := sorted(set(elements) - set(settings.cutoffs)):
@@ -125,5 +126,5 @@ def announce_energies(inputs: Mapping[str, Any], elements: Collection[str], larg
     count = _RELAXING_SCF * (settings.budget + min(len(elements), 2 * settings.budget))
     LOGGER.info(
         f"DFT plan: up to about {count} SCF calculations for {settings.budget} energies and their elements, "
-        f"on at most {min(settings.most_atoms, largest_cell)} atoms, {_where(inputs)}"
+        f"on at most {min(settings.most_atoms, _LARGEST_PROTOTYPE)} atoms, {_where(inputs)}"
     )

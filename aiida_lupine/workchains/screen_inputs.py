@@ -19,7 +19,7 @@ from aiida_lupine.alloys.own_labels import fit_labels
 from aiida_lupine.alloys.system import cutoffs_in_cells
 from aiida_lupine.elasticity.metals import atomic_volume
 from aiida_lupine.errors import InputError
-from aiida_lupine.graph.dft_reference import OwnValues, own_value_nodes, shipped_table
+from aiida_lupine.graph.dft_reference import OwnValues, learnt_value_nodes, own_value_nodes, shipped_table
 from aiida_lupine.graph.nodes import as_node
 from aiida_lupine.graph.structures import to_node
 from aiida_lupine.readers import text
@@ -101,7 +101,7 @@ def _reference_inputs(elements: list[str], dft_values: OwnValues) -> dict[str, A
         check_known(elements)
     except InputError as error:
         raise InputError(f"{error}; --no-dft-reference screens them by the model's drive alone") from None
-    return {"dft_table": shipped_table(), "dft_values": own_value_nodes(dft_values)}
+    return {"dft_table": shipped_table(), "dft_values": learnt_value_nodes(elements) | own_value_nodes(dft_values)}
 
 
 def _guessed_clusters(system: SystemSettings, lattice: str) -> Clusters:

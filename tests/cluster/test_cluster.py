@@ -277,3 +277,20 @@ def test_2000_cases_in_100_jobs(builder):
     # Twenty jobs of one case each give the second equation.
     per_case = (seconds / 100 - (single := timed(cells[:20], 1)[1] / 20)) / 19
     print(f"\nThe daemon's CPU: {1000 * per_case:.0f} ms per case and {single - per_case:.2f} s per job")
+
+
+def test_dft_runs_with_mpi_through_slurm_and_the_daemon(cli, code, espresso, emt, tmp_path):
+    executable, pseudos = espresso
+    as_root = "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_plm=^slurm"
+    orm.load_computer("cluster").set_prepend_text(f"{as_root} PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")
+    cli("setup", "--computer", "cluster", "--dft", executable, "--pseudos", pseudos)
+    ase.io.write(tmp_path / "Al.cif", bulk("Al"))
+    options = ["--code", code, "--walltime", 600, "--dft-cores", 2, "--dft-protocol", "quick", "--submit", "--dft"]
+    node = finished(cli("elastic", tmp_path / "Al.cif", "--model", emt, *options).stdout)
+    (crystal,) = workflow_results(node)["structures"]
+    assert crystal["dft"]["k_vrh"] == pytest.approx(78, abs=6)
+    jobs = [each for each in node.called_descendants if each.process_label == "PwCalculation"]
+    assert len(jobs) == crystal["dft"]["n_scf"]
+    assert "--ntasks-per-node=2" in jobs[0].get_object_content("_aiidasubmit.sh")
+    assert "running on     2 processors" in jobs[0].outputs.retrieved.get_object_content("aiida.out")
+    assert not any(audit_workflow(node).faults.values())
