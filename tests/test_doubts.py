@@ -15,7 +15,7 @@ GAPS = {"bcc": {"Mo": 0, "W": 0}, "fcc": {"Mo": 400, "W": 450}, "hcp": {"Mo": 42
 
 def reference(*elements):
     gaps = {lattice: {element: each[element] for element in elements} for lattice, each in GAPS.items()}
-    return DftReference(source="", lattice_gaps=gaps, equiatomic_mixing=dict.fromkeys(SOLUTIONS, {}), compounds=[])
+    return DftReference(source="", lattice_gaps=gaps, equiatomic_mixing={key: {} for key in GAPS}, compounds=[])
 
 
 def compound(molybdenum, tungsten, energy, prototype="X"):

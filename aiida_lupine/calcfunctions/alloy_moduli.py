@@ -8,6 +8,7 @@ from aiida_lupine.alloys.stiffness import cell_constants, element_errors, modes_
 from aiida_lupine.alloys.stiffness_surrogate import REPEATS, fit_surrogate, training_cells
 from aiida_lupine.alloys.system import atomic_numbers_of
 from aiida_lupine.elasticity.metals import cubic_cell
+from aiida_lupine.elasticity.tensor import cubic_constants
 from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.graph.nodes import as_node, as_record, as_records
 from aiida_lupine.graph.revisions import calcfunction
@@ -15,27 +16,38 @@ from aiida_lupine.graph.structures import to_node
 from aiida_lupine.readers.targets import read_targets
 from aiida_lupine.records.alloys import System
 from aiida_lupine.records.cases import ElasticValues
+from aiida_lupine.records.dft import DftTensor
 from aiida_lupine.records.moduli import ElementErrors
 from aiida_lupine.records.settings import DesignSettings
 
 
-def targets_on(lattice: str) -> dict[str, list[float]]:
-    """The shipped PBE values of C11, C12 and C44, for the elements that have this lattice."""
-    return {element: target.pbe for element, target in read_targets().items() if target.lattice == lattice}
+def targets_on(lattice: str, own: orm.Dict | None = None) -> dict[str, list[float]]:
+    """PBE values of C11, C12 and C44 for elements on this lattice: the shipped ones, and the profile's `own`."""
+    shipped = {element: target.pbe for element, target in read_targets().items() if target.lattice == lattice}
+    return shipped | ({} if own is None else own.get_dict())
 
 
 @calcfunction(revision=1)
-def build_target_cells(system: orm.Dict) -> dict[str, orm.StructureData]:
+def collect_dft_targets(**tensors: orm.Dict) -> orm.Dict:
+    """C11, C12 and C44 from the DFT tensor of each element."""
+    found = as_records(DftTensor, tensors)
+    return orm.Dict(
+        {name: cubic_constants(np.array(each.elastic_tensor_ieee)).tolist() for name, each in found.items()}
+    )
+
+
+@calcfunction(revision=1)
+def build_target_cells(system: orm.Dict, targets: orm.Dict | None = None) -> dict[str, orm.StructureData]:
     """Each element with a target on the system's lattice. Those outside the system show the model's bias."""
     lattice = as_record(System, system).lattice
-    return {element: to_node(cubic_cell(element, lattice)) for element in targets_on(lattice)}
+    return {element: to_node(cubic_cell(element, lattice)) for element in targets_on(lattice, targets)}
 
 
 @calcfunction(revision=1)
-def measure_element_errors(system: orm.Dict, **results: orm.Dict) -> orm.Dict:
+def measure_element_errors(system: orm.Dict, targets: orm.Dict | None = None, **results: orm.Dict) -> orm.Dict:
     """DFT minus the model, for those of `build_target_cells` that it could compute."""
     constants = {element: cell_constants(cell) for element, cell in as_records(ElasticValues, results).items()}
-    return as_node(element_errors(constants, targets_on(as_record(System, system).lattice)))
+    return as_node(element_errors(constants, targets_on(as_record(System, system).lattice, targets)))
 
 
 @calcfunction(revision=1)

@@ -7,6 +7,7 @@ from aiida import orm
 
 from aiida_lupine.correction.calibration import calibrate, crystal_of, moduli_of, training_set
 from aiida_lupine.correction.validation import usable, validate
+from aiida_lupine.graph.dft_tensors import TENSOR_LABEL
 from aiida_lupine.graph.nodes import as_node, as_record, as_records
 from aiida_lupine.graph.reference_nodes import reference_of
 from aiida_lupine.graph.revisions import calcfunction
@@ -30,7 +31,7 @@ def predictions_in(node: orm.Dict) -> CrystalPredictions:
 def extend_fold(fold: orm.Dict, **namespaces: Any) -> orm.Dict:
     """The fold with the moduli in each of the user's nodes `moduli.<label>`, which are of `structures.<label>`."""
     added = {
-        label: reference_crystal(reference_of(namespaces["structures"][label], node), own=True)
+        label: reference_crystal(reference_of(namespaces["structures"][label], node), own=node.label != TENSOR_LABEL)
         for label, node in namespaces["moduli"].items()
     }
     return as_node(Fold(crystals=as_record(Fold, fold).crystals | added))

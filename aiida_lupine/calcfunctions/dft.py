@@ -7,12 +7,13 @@ from aiida import orm
 from aiida_lupine.dft.cells import primitive, refusal
 from aiida_lupine.dft.guiding import Request, advance
 from aiida_lupine.geometry.frames import Frame
+from aiida_lupine.graph.dft_tensors import TENSOR_LABEL
 from aiida_lupine.graph.nodes import as_node, as_record, as_records
 from aiida_lupine.graph.revisions import calcfunction
 from aiida_lupine.graph.structures import to_atoms, to_node
 from aiida_lupine.records.cases import Failure, HessianValues
 from aiida_lupine.records.crystals import CrystalResult
-from aiida_lupine.records.dft import DftSettings, ScfValues
+from aiida_lupine.records.dft import DftSettings, DftTensor, ScfValues
 
 _WIDEST_INTERVAL = 0.4  # As a share of the modulus, from end to end.
 
@@ -45,14 +46,16 @@ def begin_dft(crystal: orm.StructureData, settings: orm.Dict) -> dict[str, orm.D
 @calcfunction(revision=1)
 def advance_dft(crystal: orm.StructureData, guide: orm.ArrayData, settings: orm.Dict, **done: Any) -> dict[str, Any]:
     """The next `cells.scf_<number>` with their `task`, or the `outcome`. `done` are the results of all earlier ones."""
+    chosen = as_record(DftSettings, settings)
     step = advance(
         Frame.from_atoms(to_atoms(crystal)),
         as_record(HessianValues, guide).hessian,
-        as_record(DftSettings, settings),
+        chosen,
         list(as_records(ScfValues, done).values()),
     )
     if not isinstance(step, Request):
-        return {"outcome": as_node(step, crystal.label)}
+        teaches = isinstance(step, DftTensor) and chosen.goal == "tensor" and chosen.is_reference_quality
+        return {"outcome": as_node(step, TENSOR_LABEL if teaches else "", crystal.label)}
     cells = {f"scf_{number:04d}": to_node(cell.to_atoms()) for number, cell in enumerate(step.cells, len(done))}
     return {"cells": cells, "task": as_node(step.task)}
 
@@ -60,4 +63,4 @@ def advance_dft(crystal: orm.StructureData, guide: orm.ArrayData, settings: orm.
 @calcfunction(revision=1)
 def give_up_dft(crystal: orm.StructureData, reason: orm.Str) -> orm.Dict:
     """The outcome of a crystal for which a calculation failed."""
-    return as_node(Failure(reason=reason.value), crystal.label)
+    return as_node(Failure(reason=reason.value), description=crystal.label)

@@ -66,6 +66,7 @@ def elastic(
 @click.option("--reference", type=common.FILE, help="JSON or CSV.  [default: 1,000 crystals from de Jong et al.]")
 @click.option("--reference-group", "reference_nodes", metavar="LABEL", help="Dict or ArrayData nodes with moduli.")
 @click.option("--with-shipped", is_flag=True, help="Add your values to de Jong's crystals.")
+@click.option("--without-dft", is_flag=True, help="Leave out the tensors that `elastic --dft` has stored.")
 @click.option("--limit", type=common.POSITIVE, help="Use only this many, drawn at random.")
 @_clamped_option
 @common.execution_options

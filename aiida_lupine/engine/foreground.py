@@ -24,6 +24,7 @@ from aiida_lupine.engine.loops import private_loop
 from aiida_lupine.engine.stopping import STOP_EXTRA
 from aiida_lupine.engine.takeover import take_over_dead_runs
 from aiida_lupine.engine.terminal import Terminal
+from aiida_lupine.engine.waiting import wait_quietly
 from aiida_lupine.errors import InputError
 
 LOGGER = logging.getLogger("aiida_lupine")
@@ -54,6 +55,8 @@ class _Foreground(Runner):
     def instantiate_process(self, process: Any, **inputs: Any) -> Any:
         instance = super().instantiate_process(process, **inputs)
         self.processes[instance.pid] = instance
+        if isinstance(instance, engine.CalcJob):
+            wait_quietly(instance)
         return instance
 
     def call_on_process_finish(self, pk: int, callback: Callable[[], Any]) -> None:

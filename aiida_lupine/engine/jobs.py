@@ -5,7 +5,7 @@ from typing import Any
 from aiida_shell import ShellJob
 
 from aiida_lupine.engine.links import QuickLinks
-from aiida_lupine.engine.waiting import QuietWaiting
+from aiida_lupine.engine.waiting import CleaningWaiting
 
 WORKER_PARSER = "lupine.worker"
 
@@ -15,7 +15,7 @@ class QuickShellJob(ShellJob, QuickLinks):
 
     @classmethod
     def get_state_classes(cls) -> Any:
-        return super().get_state_classes() | {QuietWaiting.LABEL: QuietWaiting}
+        return super().get_state_classes() | {CleaningWaiting.LABEL: CleaningWaiting}
 
     def needs_its_folder(self) -> bool:
         """Whether to keep the work folder of this job, which has finished, so that the user can see what went wrong."""

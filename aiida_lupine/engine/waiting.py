@@ -48,6 +48,22 @@ class QuietWaiting(Waiting):
             job = self.process.node
             if task is task_update_job and _is_running_here(job):
                 await super()._launch_task(_until_ended, int(job.get_job_id()))
+            return await super()._launch_task(task, *arguments, **options)
+
+
+class CleaningWaiting(QuietWaiting):
+    """It also removes the job's folder."""
+
+    if overrides.ENABLED:
+
+        async def _launch_task(self, task: Any, *arguments: Any, **options: Any) -> Any:
             if task is task_retrieve_job:
                 arguments = (self.process, CleaningQueue(self.process))
             return await super()._launch_task(task, *arguments, **options)
+
+
+def wait_quietly(job: Any) -> None:
+    """For one running job of another plugin, such as pw.x, whose class cannot be changed."""
+    states = job.get_states_map()
+    if states[Waiting.LABEL] is Waiting:
+        job.get_states_map = lambda: {**states, Waiting.LABEL: QuietWaiting}

@@ -71,7 +71,9 @@ def _shipped_node(file: CalibrationFile) -> orm.Data:
 
 def _outdoes(node: orm.Data, shipped: CalibrationFile) -> bool:
     attributes = node.base.attributes
-    return bool(attributes.get("measured_on_own", None)) or attributes.get("n_crystals") > shipped.n_reference
+    return (
+        bool(attributes.get("measured_on_own", None)) or attributes.get("n_crystals") > shipped.calibration.n_crystals
+    )
 
 
 def default_calibration(model: ModelSpec, task: ElasticTask) -> orm.Data | None:

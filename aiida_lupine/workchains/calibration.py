@@ -32,6 +32,7 @@ from aiida_lupine.workchains.elastic import CrystalsWorkChain, elastic_task
 from aiida_lupine.workchains.reference_inputs import (
     ReferenceNodes,
     known_predictions,
+    learnt_entries,
     own_entries,
     reference_inputs,
     shipped_entries,
@@ -102,6 +103,7 @@ class CalibrationWorkChain(CrystalsWorkChain):
         *,
         reference_nodes: ReferenceNodes | None = None,
         with_shipped: bool = False,
+        without_dft: bool = False,
         limit: int | None = None,
         seed: int = 0,
         protocol: str = "default",
@@ -112,18 +114,23 @@ class CalibrationWorkChain(CrystalsWorkChain):
 
         `reference` is a file. `reference_nodes` is a group, its label, or a list of Dict and ArrayData nodes, each
         alone or as `(structure, node)`. `limit` draws that many at random; `with_shipped` then adds de Jong's.
+        The tensors that this profile has computed by DFT go wherever de Jong's do, unless `without_dft`.
         """
         task, random = elastic_task(protocol, overrides), np.random.default_rng(seed)
         has_own = bool(reference) or reference_nodes is not None
         if with_shipped and not has_own:
             raise InputError("--with-shipped adds to your own values; give --reference or --reference-group")
-        given = own_entries(reference, reference_nodes) if has_own else shipped_entries()
+        own = own_entries(reference, reference_nodes)
+        takes_dft = task.relax_ions and not without_dft and (with_shipped or not has_own)
+        learnt = learnt_entries(own) if takes_dft else []
+        given = own if has_own else shipped_entries(learnt)
         chosen = {f"crystal_{n:05d}": given[n] for n in sorted(random.permutation(len(given))[:limit])}
         if not LEAST_CRYSTALS <= len(chosen) <= MOST_CRYSTALS:
             raise InputError(f"a calibration takes {LEAST_CRYSTALS} to {MOST_CRYSTALS} crystals, not {len(chosen)}")
         spec = resolve_single(model, CRYSTALS_MODEL)
         if spec.package in WITHOUT_CHECKSUM:
             raise InputError(f"{spec.name} has no checksum of its weights, which a calibration must be tied to")
+        chosen |= {f"dft_{n:05d}": each for n, each in enumerate(learnt)}
         known = None
         if with_shipped:
             added = {f"shipped_{n:05d}": each for n, each in enumerate(shipped_entries(list(chosen.values())))}

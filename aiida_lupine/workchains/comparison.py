@@ -30,8 +30,8 @@ from aiida_lupine.records.crystals import Source
 from aiida_lupine.records.models import ModelSpec
 from aiida_lupine.records.tasks import ElasticTask
 from aiida_lupine.workchains.crystal_inputs import MOST_CRYSTALS, Crystals, crystal_inputs
-from aiida_lupine.workchains.elastic import elastic_task
-from aiida_lupine.workchains.protocols import settings_validator
+from aiida_lupine.workchains.elastic import define_crystals, elastic_task
+from aiida_lupine.workchains.reference_inputs import learnt_entries, shipped_entries
 from aiida_lupine.workchains.stages import CaseWorkChain
 
 _FOLDS = 5
@@ -68,6 +68,14 @@ def _reference_inputs(references: Sequence[Reference]) -> dict[str, Any]:
     return {"references": structures, "folds": {name: as_node(Fold(crystals=each)) for name, each in folds.items()}}
 
 
+def _most_alike(inputs: Mapping[str, Any], count: int, task: ElasticTask) -> list[Reference]:
+    """Among the shipped crystals, and those that this profile has a DFT tensor of."""
+    learnt = learnt_entries() if task.relax_ions else []
+    pool = [entry.reference for entry in (*learnt, *shipped_entries(learnt))]
+    crystals = list(map(to_atoms, inputs["structures"].values()))
+    return [pool[place] for place in most_alike(crystals, [each.atoms for each in pool], count)]
+
+
 def _distinct_names(models: Mapping[str, ModelData]) -> dict[str, str]:
     """Two checkpoints may have the same name. Each then gets its place in the list."""
     names = {label: models[label].spec.name for label in sorted(models)}
@@ -85,14 +93,7 @@ class ComparisonWorkChain(CaseWorkChain):
         spec.input_namespace(
             "calibrations", valid_type=orm.ArrayData, required=False, help="Under the labels of their models."
         )
-        spec.input(
-            "task",
-            valid_type=orm.Dict,
-            default=lambda: as_node(elastic_task()),
-            validator=settings_validator(ElasticTask),
-            help="Strains and tolerances.",
-        )
-        spec.input_namespace("structures", valid_type=orm.StructureData)
+        define_crystals(spec)
         spec.input("sources", valid_type=orm.List, help="Where each structure came from, in order.")
         spec.input_namespace("references", valid_type=orm.StructureData, help="The crystals that judge the models.")
         spec.input_namespace("folds", valid_type=orm.Dict, help="Their moduli, split by chemical system.")
@@ -126,15 +127,8 @@ class ComparisonWorkChain(CaseWorkChain):
             raise InputError("`alike` chooses among the shipped reference crystals, so it cannot go with `reference`")
         if alike is not None and alike < 1:
             raise InputError(f"`alike` must be at least 1, not {alike}")
-        task, inputs, references = (
-            elastic_task(protocol, overrides),
-            crystal_inputs(structures),
-            read_reference(reference),
-        )
-        if reference is None:
-            crystals = list(map(to_atoms, inputs["structures"].values()))
-            chosen = most_alike(crystals, [each.atoms for each in references], alike or _ALIKE)
-            references = [references[place] for place in chosen]
+        task, inputs = elastic_task(protocol, overrides), crystal_inputs(structures)
+        references = read_reference(reference) if reference else _most_alike(inputs, alike or _ALIKE, task)
         if len(references) > MOST_CRYSTALS:
             raise InputError(f"a comparison takes up to {MOST_CRYSTALS} reference crystals, not {len(references)}")
         nodes = {f"model_{n:03d}": ModelData.get(spec) for n, spec in enumerate(specs)}

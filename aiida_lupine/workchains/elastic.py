@@ -50,6 +50,17 @@ def _unless_it_runs_code(model: ModelData | str) -> ModelData | ModelSpec:
     return spec
 
 
+def define_crystals(spec: Any) -> None:
+    spec.input(
+        "task",
+        valid_type=orm.Dict,
+        default=lambda: as_node(elastic_task()),
+        validator=settings_validator(ElasticTask),
+        help="Strains and tolerances.",
+    )
+    spec.input_namespace("structures", valid_type=orm.StructureData)
+
+
 class CrystalsWorkChain(CaseWorkChain):
     """What a campaign and a calibration share: one elastic case for each structure."""
 
@@ -57,14 +68,7 @@ class CrystalsWorkChain(CaseWorkChain):
     def define(cls, spec: Any) -> None:
         super().define(spec)
         spec.input("model", valid_type=ModelData, serializer=ModelData.get, help="A node, or a name or path.")
-        spec.input(
-            "task",
-            valid_type=orm.Dict,
-            default=lambda: as_node(elastic_task()),
-            validator=settings_validator(ElasticTask),
-            help="Strains and tolerances.",
-        )
-        spec.input_namespace("structures", valid_type=orm.StructureData)
+        define_crystals(spec)
 
     def request_crystals(self) -> ExitCode | None:
         structures = inputs_of(self.node).get("structures", {})

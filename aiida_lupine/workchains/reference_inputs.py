@@ -13,6 +13,7 @@ from ase import Atoms
 from aiida_lupine.correction.calibration import LEAST_IN_A_FIT, training_crystals
 from aiida_lupine.correction.chemistry import system_of
 from aiida_lupine.errors import InputError
+from aiida_lupine.graph.dft_tensors import learnt_tensors
 from aiida_lupine.graph.nodes import as_node
 from aiida_lupine.graph.reference_nodes import reference_of, structure_of
 from aiida_lupine.graph.structures import to_node
@@ -71,11 +72,32 @@ def _is_same_crystal(first: Atoms, second: Atoms) -> bool:
     return bool(matcher.fit(Structure.from_ase_atoms(first), Structure.from_ase_atoms(second)))
 
 
+def _formula(entry: Entry) -> str:
+    return entry.reference.atoms.get_chemical_formula(empirical=True)
+
+
+def learnt_entries(own: Sequence[Entry] = ()) -> list[Entry]:
+    """The stable crystals that this profile has a DFT tensor of, each once, without those among the user's `own`."""
+    known = defaultdict(list)
+    for entry in own:
+        known[_formula(entry)].append(entry.reference.atoms)
+    entries = []
+    for node in (each for each in learnt_tensors() if each["stable"]):
+        crystal = node.creator.inputs.crystal
+        entry = Entry(reference_of(crystal, node), False, crystal, node)
+        if not any(_is_same_crystal(each, entry.reference.atoms) for each in known[_formula(entry)]):
+            known[_formula(entry)].append(entry.reference.atoms)
+            entries.append(entry)
+    if entries:
+        LOGGER.info(f"This profile's DFT tensors of {len(entries)} crystals join the reference set.")
+    return entries
+
+
 def shipped_entries(own: Sequence[Entry] = ()) -> list[Entry]:
     """The shipped set, without the crystals that the user has a value for."""
     by_formula = defaultdict(list)
     for entry in own:
-        by_formula[entry.reference.atoms.get_chemical_formula(empirical=True)].append(entry.reference)
+        by_formula[_formula(entry)].append(entry.reference)
     kept = []
     for shipped in read_reference():
         alike = by_formula[shipped.atoms.get_chemical_formula(empirical=True)]

@@ -27,6 +27,7 @@ from aiida_lupine.records.settings import DesignSettings, RelaxationSettings, Sc
 from aiida_lupine.records.stability import Thermodynamics
 from aiida_lupine.records.tasks import DecorationsTask, RelaxTask
 from aiida_lupine.workchains.elastic import elastic_task
+from aiida_lupine.workchains.element_targets import dft_targets
 from aiida_lupine.workchains.ladder import LadderWorkChain
 from aiida_lupine.workchains.objective_inputs import objective_inputs
 from aiida_lupine.workchains.phases import define_reference, stability_requests, thermodynamics_of
@@ -90,15 +91,17 @@ class RankingWorkChain(CaseWorkChain):
 
     def request_moduli(self) -> ExitCode | None:
         cells = alloy_moduli.build_moduli_cells(self.ctx.system, self.inputs.design)
+        self.ctx.targets = dft_targets(self.ctx.system)
+        elements = alloy_moduli.build_target_cells(self.ctx.system, self.ctx.targets)
         requests = {
             "cells": self.cases(cells, elastic_task(overrides={"task": _CHEAP_TENSOR})),
-            "elements": self.cases(alloy_moduli.build_target_cells(self.ctx.system), elastic_task()),
+            "elements": self.cases(elements, elastic_task()),
         }
         return self.request("cells for the moduli", requests)
 
     def fit_moduli(self) -> ExitCode | None:
         groups = self.gather()
-        errors = alloy_moduli.measure_element_errors(self.ctx.system, **groups["elements"].results)
+        errors = alloy_moduli.measure_element_errors(self.ctx.system, self.ctx.targets, **groups["elements"].results)
         try:
             self.ctx.moduli = alloy_moduli.fit_moduli(self.ctx.system, errors, **groups["cells"].results)
         except InputError as error:

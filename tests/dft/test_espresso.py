@@ -12,14 +12,16 @@ from aiida import orm
 from ase.build import bulk
 
 from aiida_lupine import launch
+from aiida_lupine.elasticity.tensor import cubic_constants
 from aiida_lupine.queries.results import superseded
 from aiida_lupine.queries.workflows import audit_workflow, workflow_record
 from aiida_lupine.readers.dft_values import SHIPPED_TABLE
+from aiida_lupine.workchains.comparison import ComparisonWorkChain
 from aiida_lupine.workchains.dft_inputs import DftRequest
 from aiida_lupine.workchains.elastic import ElasticWorkChain
 from aiida_lupine.workchains.phases import PhasesWorkChain
 
-ELEMENTS = ("Al", "Mg", "ni", "Si", "Ta", "v")  # As their files begin.
+ELEMENTS = ("Al", "Ca", "Mg", "ni", "Si", "Ta", "v")  # As their files begin.
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +82,21 @@ def test_silicon_with_its_ions_relaxed_then_reused_audited_and_archived(cli, she
     shell("aiida-lupine", "setup", **elsewhere)
     shell("verdi", "archive", "import", tmp_path / "dft.aiida", **elsewhere)
     shell("aiida-lupine", "audit", result, **elsewhere)
+
+
+def test_dft_tensors_join_calibrations_and_comparisons(cli, write, tmp_path):
+    silicon = write(bulk("Si", cubic=True))
+    (crystal,) = json.loads(cli("elastic", silicon, "--model", "offline", "--json", "--dft").stdout)
+    expected = pytest.approx({key: crystal["dft"][key] for key in ("k_vrh", "g_vrh")})
+    done = cli("calibrate", "--model", "offline", "--limit", 6, "--out", tmp_path)
+    assert "DFT tensors of 1 crystals join" in done.stderr
+    rows = json.loads((tmp_path / "calibration.json").read_text())["validation"]["rows"]
+    assert [row["reference"] for row in rows if row["formula"] == "Si8"] == [expected]
+    cli("audit", tmp_path / "calibration.json")
+    builder = ComparisonWorkChain.get_builder_from_protocol(models="offline,EMT", structures=silicon, alike=10)
+    references = [each for fold in builder.folds.values() for each in fold["crystals"].values()]
+    (learnt,) = (each for each in references if not each["name"].startswith("mp-"))
+    assert orm.load_node(learnt["name"])["k_vrh"] == learnt["k_vrh"] == pytest.approx(crystal["dft"]["k_vrh"])
 
 
 def test_nickel_is_found_ferromagnetic_and_other_crystals_fail_alone(cli, write, emt):
@@ -204,9 +221,16 @@ def test_dft_finds_the_laves_phase_that_the_model_misses_and_later_runs_know_it(
     assert {row["uuid"] for row in superseded()} == {earlier.uuid}
 
 
-def test_a_screen_is_scored_with_dft(cli, tensornet, tmp_path):
-    cli("screen", "--elements", "Al,Mg", "--model", tensornet, "--protocol", "quick", "--out", tmp_path)
-    command = ["score", tmp_path / "alloy_screen_results.json", "Al0.7Mg0.3", "--json"]
+@pytest.fixture(scope="module")
+def screen(cli, tensornet, tmp_path_factory):
+    """The DFT reference has no Ca."""
+    out = tmp_path_factory.mktemp("screen")
+    cli("screen", "--elements", "Ca,Mg", "--lattice", "fcc", "--model", tensornet, "--protocol", "quick", "--out", out)
+    return out / "alloy_screen_results.json"
+
+
+def test_a_screen_is_scored_with_dft(cli, screen, tmp_path):
+    command = ["score", screen, "Ca0.5Mg0.5", "--json"]
     (plain,) = json.loads(cli(*command).stdout)
     options = ["--dft-budget", 1, "--dft-protocol", "quick", "--out", tmp_path / "dft", "--dft"]
     (checked,) = json.loads(cli(*command, *options).stdout)
@@ -216,3 +240,16 @@ def test_a_screen_is_scored_with_dft(cli, tensornet, tmp_path):
     assert checked["drive_dft"] == pytest.approx(computed["alloys"][0]["drive_dft"])
     assert checked["drive_dft"] != plain["drive_dft"]
     cli("verify", tmp_path / "dft" / "phases.json")
+
+
+def test_an_elements_dft_constants_correct_its_alloys(cli, screen, tensornet):
+    """No shipped value is for fcc Mg."""
+    request = DftRequest(overrides={"metal_spacing": 0.2})
+    builder = ElasticWorkChain.get_builder_from_protocol(
+        model=tensornet, structures=bulk("Mg", "fcc", 4.5), dft=request
+    )
+    (magnesium,) = workflow_record(launch.run(builder)).computed
+    (row,) = json.loads(cli("score", screen, "Mg", "--elastic", "--json").stdout)
+    expected = cubic_constants(np.array(magnesium.dft.elastic_tensor_ieee))
+    assert row["corrected_constants"] == pytest.approx(expected, abs=0.5)
+    assert cubic_constants(np.array(row["elastic_tensor"])) != pytest.approx(expected, abs=0.5)
