@@ -227,8 +227,8 @@ def test_labels_are_read_in_any_frame_and_after_relaxing(lattice):
 
 
 def test_the_audit_fails_when_sigma_is_calibrated_on_the_training_cells(small_screen, monkeypatch):
-    calibrate = alloy_fits.calibrate_sigma
-    monkeypatch.setattr(alloy_fits, "calibrate_sigma", lambda fit, _: calibrate(fit, fit.creator.inputs.labels))
+    calibrate = alloy_fits.fit_sigma
+    monkeypatch.setattr(alloy_fits, "fit_sigma", lambda fit, _: calibrate(fit, fit.creator.inputs.labels))
     uuid = small_screen("Ag,Au,Pd", overrides={"ladder": {"candidates": 0}})["provenance"]["workflow_uuid"]
     monkeypatch.undo()
     assert [name for name, faults in audit_workflow(uuid).faults.items() if faults] == [

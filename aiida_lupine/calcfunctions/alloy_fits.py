@@ -51,6 +51,6 @@ def fit_relaxation(system: orm.Dict, anchors: orm.Dict, settings: orm.Dict, **ta
 
 
 @calcfunction(revision=1)
-def calibrate_sigma(expansion: orm.ArrayData, held_out: orm.ArrayData) -> orm.Dict:
+def fit_sigma(expansion: orm.ArrayData, held_out: orm.ArrayData) -> orm.Dict:
     """The scale of sigma, from cells that the expansion has not seen."""
     return as_node(as_record(Expansion, expansion).sigma_scale(as_record(LabelTable, held_out)))

@@ -142,5 +142,5 @@ def check_corners(**fit: orm.Data) -> orm.Dict:
 
 @calcfunction(revision=1)
 def check_screen(checks: orm.ArrayData, **fit: orm.Data) -> orm.Dict:
-    """The screen at 0 K against relaxed cells that no fit or calibration has seen."""
+    """The screen at 0 K against relaxed cells that no fit has seen."""
     return as_node(surrogate_of(fit).check(as_record(RelaxationTable, checks)))

@@ -115,7 +115,7 @@ def score(
     """
     from aiida_lupine.cli import display
     from aiida_lupine.queries.graph import load, load_workflow
-    from aiida_lupine.queries.ladder import climbed
+    from aiida_lupine.queries.ladder import with_findings
     from aiida_lupine.queries.screen import SCREEN_KINDS
     from aiida_lupine.workchains import scoring
 
@@ -138,7 +138,7 @@ def score(
     if verify:
         builder = scoring.ladder_builder(stored, scores, rungs, second_model, **execution)
         result = common.run_workflow(builder, submit, out)
-    candidates = result.candidates if result else climbed(scores, {})
+    candidates = result.candidates if result else with_findings(scores, {})
     if as_json:
         display.show_json(candidates)
     else:

@@ -20,6 +20,9 @@ from aiida_lupine.records.base import Record, first_fault
 from aiida_lupine.records.cases import JobSummary
 from aiida_lupine.records.files import load_file
 
+_RENAMED = {"calibrate_sigma": "fit_sigma", "select_climbers": "choose_for_rungs", "climbers": "chosen"}
+"""Calcfunctions and their inputs, by the names that they have in the graphs of release 0.1.0."""
+
 
 def differences(stored: Any, expected: Any, path: str = "") -> Iterator[str]:
     """Where a stored JSON-like value differs by more than rounding. `expected` may have keys that were added since."""
@@ -120,7 +123,7 @@ def _our_calcfunctions(history: list[orm.Node]) -> Iterator[tuple[orm.CalcFuncti
             and node.process_type == f"aiida.calculations:lupine.{node.process_label}"
         ):
             try:
-                function = CalculationFactory(f"lupine.{node.process_label}")
+                function = CalculationFactory(f"lupine.{_RENAMED.get(node.process_label, node.process_label)}")
             except MissingEntryPointError:
                 function = None
             yield node, function if function and function.revision == revision_of(node) else None
@@ -143,7 +146,7 @@ def check_recomputation(history: list[orm.Node]) -> Iterator[str]:
         if function is None:
             continue
         try:
-            again = function.__wrapped__(**inputs_of(node))
+            again = function.__wrapped__(**{_RENAMED.get(name, name): each for name, each in inputs_of(node).items()})
         except Exception as error:
             yield f"{node.process_label} {node.uuid} cannot be recomputed: {error!r}"
             continue

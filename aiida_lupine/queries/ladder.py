@@ -47,7 +47,7 @@ def _why_stopped(score: Score, outcomes: Mapping[str, Outcome], offered: Collect
     return f"not asked for: {', '.join(missed.values())}" if missed else "it reached the top"
 
 
-def climbed(scores: orm.Dict, rungs: Mapping[str, orm.Data]) -> list[Candidate]:
+def with_findings(scores: orm.Dict, rungs: Mapping[str, orm.Data]) -> list[Candidate]:
     """The scored rows with what each rung found."""
     found = {rung: as_record(kind, rungs[rung]).outcomes for rung, kind in OUTCOMES.items() if rung in rungs}
     candidates, scored = [], as_record(Scores, scores)
@@ -93,6 +93,6 @@ def ladder_results(workflow: orm.WorkChainNode) -> LadderFile:
         provenance=provenance_of(workflow),
         model=model_of(inputs["model"]),
         **conditions_of(inputs["scores"], inputs.get("thermodynamics")),
-        candidates=climbed(inputs["scores"], rungs),
+        candidates=with_findings(inputs["scores"], rungs),
         relaxed_cells=relaxed_cells(inputs["scores"], rungs),
     )

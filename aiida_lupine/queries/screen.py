@@ -7,7 +7,7 @@ from aiida_lupine.graph.fits import surrogate_of
 from aiida_lupine.graph.nodes import as_record, content_of
 from aiida_lupine.graph.walks import inputs_of, outputs_of
 from aiida_lupine.queries.graph import load_workflow, model_of, provenance_of
-from aiida_lupine.queries.ladder import climbed, conditions_of, relaxed_cells
+from aiida_lupine.queries.ladder import conditions_of, relaxed_cells, with_findings
 from aiida_lupine.queries.objectives import objective_caveats, with_objectives
 from aiida_lupine.records import screen as records
 from aiida_lupine.records.alloys import Checks, CornerChecks, LabelChecks, Phases, Round
@@ -29,10 +29,10 @@ def screen_results(workflow: orm.WorkChainNode) -> records.ScreenFile:
     rungs, rounds = outputs.pop("rungs", {}), outputs.pop("rounds", None)
     surrogate = surrogate_of(outputs)
     settings = ScreenSettings.model_validate({name: content_of(inputs[name]) for name in ScreenSettings.model_fields})
-    shortlist = {row.formula: row for row in climbed(outputs["shortlist"], rungs)}
+    shortlist = {row.formula: row for row in with_findings(outputs["shortlist"], rungs)}
     candidates = [
         records.Candidate.of(row, shortlist.get(row.formula), uuid=row.uuid, rank=rank)
-        for rank, row in enumerate(climbed(outputs["scores"], {}), 1)
+        for rank, row in enumerate(with_findings(outputs["scores"], {}), 1)
     ]
     relaxation, hull = surrogate.relaxation, surrogate.hull
     result = records.ScreenFile(

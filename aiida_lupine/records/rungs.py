@@ -142,7 +142,7 @@ OUTCOMES: dict[str, type[RungOutcomes]] = {
 }
 
 
-class Climbers(Record):
+class ChosenCandidates(Record):
     """The labels of the candidates that go to each higher rung."""
 
     ordered_hull: list[str]
@@ -150,4 +150,4 @@ class Climbers(Record):
     elastic: list[str]
 
 
-HIGHER_RUNGS = tuple(Climbers.model_fields)
+HIGHER_RUNGS = tuple(ChosenCandidates.model_fields)

@@ -32,6 +32,7 @@ class DesignSettings(Settings):
     labels: Count | None
     labels_per_parameter: Annotated[float, Field(gt=1, le=50)]
     calibration: Count
+    """The held-out cells that sigma is fitted to. Result files have this key; it is no calibration of moduli."""
     relaxations: Count | None
     checks: Count
     pin_corners: bool

@@ -1,4 +1,4 @@
-"""The costlier checks that scored compositions climb."""
+"""The costlier checks that scored compositions go through."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from aiida.engine import ExitCode, while_
 
 from aiida_lupine.graph.fits import FIT_PARTS
 from aiida_lupine.graph.model_data import ModelData
-from aiida_lupine.queries.ladder import climbed
+from aiida_lupine.queries.ladder import with_findings
 from aiida_lupine.records.settings import LadderSettings, RelaxationSettings
 from aiida_lupine.workchains.protocols import settings_validator
 from aiida_lupine.workchains.rungs import RUNGS
@@ -49,6 +49,6 @@ class LadderWorkChain(CaseWorkChain):
             self.ctx.rung += 1
 
     def finish(self) -> ExitCode | None:
-        if failed := [row.formula for row in climbed(self.inputs.scores, self.outputs["rungs"]) if row.failures]:
+        if failed := [row.formula for row in with_findings(self.inputs.scores, self.outputs["rungs"]) if row.failures]:
             return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=", ".join(dict.fromkeys(failed)))
         return None

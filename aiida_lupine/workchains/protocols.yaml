@@ -36,7 +36,7 @@ screen:
       bounds: {}              # element: [lowest, highest] fraction in the training cells
       labels: null            # by default labels_per_parameter each, and at least 150
       labels_per_parameter: 5.677
-      calibration: 120
+      calibration: 120        # held-out cells, for sigma
       relaxations: null       # by default five per term, and at least 60
       checks: 150
       pin_corners: true

@@ -100,7 +100,7 @@ class RefineWorkChain(RankingWorkChain):
         self.ctx.expansion = alloy_fits.fit_expansion(system, design, **labels)
         self.ctx.relaxation = alloy_fits.fit_relaxation(system, anchors, design, **relaxations)
         held_out = alloy_cells.tabulate_labels(system, anchors, **sets["calibration"].results)
-        self.ctx.sigma = alloy_fits.calibrate_sigma(self.ctx.expansion, held_out)
+        self.ctx.sigma = alloy_fits.fit_sigma(self.ctx.expansion, held_out)
         self._measure()
         return None
 

@@ -274,5 +274,5 @@ class ScreenWorkChain(RankingWorkChain):
         }
         self.ctx.checks = relaxed.pop("checks")
         self.ctx.relaxation = alloy_fits.fit_relaxation(system, anchors, design, **relaxed)
-        self.ctx.sigma = alloy_fits.calibrate_sigma(self.ctx.expansion, tables["calibration"])
+        self.ctx.sigma = alloy_fits.fit_sigma(self.ctx.expansion, tables["calibration"])
         return None

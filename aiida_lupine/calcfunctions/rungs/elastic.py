@@ -10,7 +10,7 @@ from aiida_lupine.alloys.design import decorations_around
 from aiida_lupine.alloys.lattices import lattice_cell
 from aiida_lupine.alloys.stiffness import cell_constants, constants_of, corrected, modes_of, stayed_on, with_intervals
 from aiida_lupine.alloys.system import atomic_numbers_of
-from aiida_lupine.calcfunctions.rungs.climbers import compositions_by_label, outcomes_node
+from aiida_lupine.calcfunctions.rungs.candidates import compositions_by_label, outcomes_node
 from aiida_lupine.elasticity.tensor import cubic_is_stable, cubic_tensor
 from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.graph.nodes import as_record, as_records
@@ -19,19 +19,19 @@ from aiida_lupine.graph.structures import to_node
 from aiida_lupine.records.alloys import System
 from aiida_lupine.records.cases import ElasticValues
 from aiida_lupine.records.moduli import ElementErrors
-from aiida_lupine.records.rungs import Climbers, ElasticFinding, ElasticOutcomes, Failed, judge
+from aiida_lupine.records.rungs import ChosenCandidates, ElasticFinding, ElasticOutcomes, Failed, judge
 from aiida_lupine.records.settings import LadderSettings
 
 
 @calcfunction(revision=2)
 def build_elastic_cells(
-    system: orm.Dict, scores: orm.Dict, climbers: orm.Dict, settings: orm.Dict
+    system: orm.Dict, scores: orm.Dict, chosen: orm.Dict, settings: orm.Dict
 ) -> dict[str, dict[str, orm.StructureData]]:
     """The relaxation rung's quasirandom cells, as `<label>.cell_<n>`."""
     alloy_system, ladder = as_record(System, system), as_record(LadderSettings, settings)
     cell = lattice_cell(alloy_system.lattice, alloy_system.repeats, alloy_system.lattice_constant)
     nodes: dict[str, dict[str, orm.StructureData]] = {}
-    for label, x in compositions_by_label(scores, alloy_system, as_record(Climbers, climbers).elastic).items():
+    for label, x in compositions_by_label(scores, alloy_system, as_record(ChosenCandidates, chosen).elastic).items():
         for index, row in enumerate(decorations_around(x, alloy_system, ladder.decorations, ladder.seed)):
             cell.numbers = atomic_numbers_of(alloy_system)[row]
             nodes.setdefault(label, {})[f"cell_{index}"] = to_node(cell)

@@ -10,21 +10,21 @@ from aiida_lupine.alloys.expansion import Expansion, clusters_of
 from aiida_lupine.alloys.hull import Hull, lowest_mixture
 from aiida_lupine.alloys.ordered import ordered_phases
 from aiida_lupine.alloys.system import formation_energies
-from aiida_lupine.calcfunctions.rungs.climbers import compositions_by_label, outcomes_node, relaxed_by_label
+from aiida_lupine.calcfunctions.rungs.candidates import compositions_by_label, outcomes_node, relaxed_by_label
 from aiida_lupine.graph.nodes import as_record
 from aiida_lupine.graph.revisions import calcfunction
 from aiida_lupine.graph.structures import to_node
 from aiida_lupine.records.alloys import Phases, Scores, System
-from aiida_lupine.records.rungs import Climbers, Failed, OrderedHullFinding, OrderedHullOutcomes, judge
+from aiida_lupine.records.rungs import ChosenCandidates, Failed, OrderedHullFinding, OrderedHullOutcomes, judge
 
 
 @calcfunction(revision=1)
 def build_ordered_phases(
-    system: orm.Dict, expansion: orm.ArrayData, scores: orm.Dict, climbers: orm.Dict
+    system: orm.Dict, expansion: orm.ArrayData, scores: orm.Dict, chosen: orm.Dict
 ) -> dict[str, orm.StructureData]:
     """At each composition within the candidates' subsystems, the ordering that the expansion puts lowest."""
     alloy_system = as_record(System, system)
-    compositions = compositions_by_label(scores, alloy_system, as_record(Climbers, climbers).ordered_hull)
+    compositions = compositions_by_label(scores, alloy_system, as_record(ChosenCandidates, chosen).ordered_hull)
     subsystems = [np.flatnonzero(x).tolist() for x in compositions.values()]
     phases = ordered_phases(clusters_of(alloy_system), as_record(Expansion, expansion).parameters, subsystems)
     return {name: to_node(atoms, name) for name, atoms in phases.items()}
@@ -32,7 +32,7 @@ def build_ordered_phases(
 
 @calcfunction(revision=2)
 def ordered_hull_rung(
-    system: orm.Dict, hull: orm.ArrayData, phases: orm.Dict, scores: orm.Dict, relaxation: orm.Dict, climbers: orm.Dict
+    system: orm.Dict, hull: orm.ArrayData, phases: orm.Dict, scores: orm.Dict, relaxation: orm.Dict, chosen: orm.Dict
 ) -> orm.Dict:
     """The relaxed drive (meV/atom) against a hull with the ordered phases too, and the temperature (K) that ends it."""
     alloy_system, known, ordered = as_record(System, system), as_record(Hull, hull), as_record(Phases, phases)
@@ -41,7 +41,9 @@ def ordered_hull_rung(
     cause = "; ".join(f"{name}: {reason}" for name, reason in sorted(ordered.failures.items())[:3])
     relaxed, temperature = relaxed_by_label(scores, relaxation), as_record(Scores, scores).temperature
     outcomes: dict[str, Any] = {}
-    for label, x in compositions_by_label(scores, alloy_system, as_record(Climbers, climbers).ordered_hull).items():
+    for label, x in compositions_by_label(
+        scores, alloy_system, as_record(ChosenCandidates, chosen).ordered_hull
+    ).items():
         enthalpy = relaxed[label].mixing_enthalpy
         if cause or enthalpy is None:
             outcomes[label] = Failed(reason=cause or "the solid solution has no relaxed energy")

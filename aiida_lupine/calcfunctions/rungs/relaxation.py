@@ -8,7 +8,7 @@ from aiida_lupine.alloys.design import decorations_around
 from aiida_lupine.alloys.drive import drive_of
 from aiida_lupine.alloys.tables import relaxation_table
 from aiida_lupine.calcfunctions.alloy_cells import cells_node
-from aiida_lupine.calcfunctions.rungs.climbers import compositions_by_label, outcomes_node
+from aiida_lupine.calcfunctions.rungs.candidates import compositions_by_label, outcomes_node
 from aiida_lupine.graph.nodes import as_record, as_records
 from aiida_lupine.graph.revisions import calcfunction
 from aiida_lupine.records.alloys import Scores, System

@@ -6,7 +6,7 @@ from aiida import orm
 
 from aiida_lupine.alloys.tables import relaxation_table
 from aiida_lupine.calcfunctions.alloy_cells import pure_cells
-from aiida_lupine.calcfunctions.rungs.climbers import outcomes_node, relaxed_by_label
+from aiida_lupine.calcfunctions.rungs.candidates import outcomes_node, relaxed_by_label
 from aiida_lupine.graph.nodes import as_record, as_records
 from aiida_lupine.graph.revisions import calcfunction
 from aiida_lupine.records.alloys import System

@@ -7,7 +7,7 @@ from typing import ClassVar
 from aiida import orm
 
 from aiida_lupine.graph.nodes import as_record
-from aiida_lupine.records.rungs import Climbers
+from aiida_lupine.records.rungs import ChosenCandidates
 from aiida_lupine.records.settings import RelaxationSettings
 from aiida_lupine.workchains.stages import CaseWorkChain, Gathered, Requests
 
@@ -27,7 +27,7 @@ class Rung(ABC):
 
     def is_wanted(self) -> bool:
         """A higher rung runs if any candidate was chosen for it."""
-        return bool(getattr(as_record(Climbers, self.ctx.climbers), self.name))
+        return bool(getattr(as_record(ChosenCandidates, self.ctx.chosen), self.name))
 
     @abstractmethod
     def request(self) -> Requests:

@@ -19,7 +19,7 @@ class Elastic(Rung):
     name, activity = "elastic", "elastic tensors"
 
     def request(self) -> Requests:
-        candidates = build_elastic_cells(self.fit.system, self.scores, self.ctx.climbers, self.settings)
+        candidates = build_elastic_cells(self.fit.system, self.scores, self.ctx.chosen, self.settings)
         task = as_node(elastic_task()).store()
         self.ctx.targets = dft_targets(self.fit.system)
         groups = candidates | {_ELEMENTS: build_target_cells(self.fit.system, self.ctx.targets)}

@@ -15,11 +15,9 @@ class OrderedHull(Rung):
     name, activity = "ordered_hull", "ordered phases"
 
     def request(self) -> Requests:
-        phases = build_ordered_phases(self.fit.system, self.fit.expansion, self.scores, self.ctx.climbers)
+        phases = build_ordered_phases(self.fit.system, self.fit.expansion, self.scores, self.ctx.chosen)
         return {"phases": self.chain.cases(phases, RelaxTask(fmax=self.tolerances.phase_fmax))}
 
     def collect(self, gathered: Mapping[str, Gathered]) -> orm.Dict:
         phases = collect_phases(gathered["phases"].failures, **gathered["phases"].results)
-        return ordered_hull_rung(
-            self.fit.system, self.fit.hull, phases, self.scores, self.ctx.relaxed, self.ctx.climbers
-        )
+        return ordered_hull_rung(self.fit.system, self.fit.hull, phases, self.scores, self.ctx.relaxed, self.ctx.chosen)

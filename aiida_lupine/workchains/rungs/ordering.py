@@ -14,7 +14,7 @@ class Ordering(Rung):
     name, activity = "ordering", "Monte Carlo"
 
     def request(self) -> Requests:
-        alloys = prepare_ordering(self.fit.system, self.fit.expansion, self.scores, self.ctx.climbers, self.settings)
+        alloys = prepare_ordering(self.fit.system, self.fit.expansion, self.scores, self.ctx.chosen, self.settings)
         cases: dict[str, Case] = {}
         for label, nodes in alloys.items():
             cases |= self.chain.cases({label: nodes["cell"]}, nodes["task"])
@@ -22,4 +22,4 @@ class Ordering(Rung):
 
     def collect(self, gathered: Mapping[str, Gathered]) -> orm.Dict:
         alloys = gathered["alloys"]
-        return ordering_rung(self.scores, self.ctx.climbers, self.fit.expansion, alloys.failures, **alloys.results)
+        return ordering_rung(self.scores, self.ctx.chosen, self.fit.expansion, alloys.failures, **alloys.results)

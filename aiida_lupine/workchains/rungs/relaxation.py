@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from aiida import orm
 
-from aiida_lupine.calcfunctions.rungs.climbers import select_climbers
+from aiida_lupine.calcfunctions.rungs.candidates import choose_for_rungs
 from aiida_lupine.calcfunctions.rungs.relaxation import decorate_candidates, relaxation_rung
 from aiida_lupine.records.tasks import DecorationsTask
 from aiida_lupine.workchains.rungs.base import Rung
@@ -24,5 +24,5 @@ class Relaxation(Rung):
     def collect(self, gathered: Mapping[str, Gathered]) -> orm.Dict:
         cells = gathered["cells"]
         self.ctx.relaxed = relaxation_rung(self.fit.system, self.scores, cells.failures, **cells.results)
-        self.ctx.climbers = select_climbers(self.scores, self.ctx.relaxed, self.settings)
+        self.ctx.chosen = choose_for_rungs(self.scores, self.ctx.relaxed, self.settings)
         return self.ctx.relaxed

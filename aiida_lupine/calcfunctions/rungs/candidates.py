@@ -13,7 +13,7 @@ from aiida_lupine.graph.revisions import calcfunction
 from aiida_lupine.records.alloys import Scores, System
 from aiida_lupine.records.rungs import (
     HIGHER_RUNGS,
-    Climbers,
+    ChosenCandidates,
     Passed,
     RelaxationFinding,
     RelaxationOutcomes,
@@ -42,11 +42,11 @@ def relaxed_by_label(scores: orm.Dict, relaxation: orm.Dict) -> dict[str, Relaxa
 
 
 @calcfunction(revision=2)
-def select_climbers(scores: orm.Dict, relaxation: orm.Dict, settings: orm.Dict) -> orm.Dict:
+def choose_for_rungs(scores: orm.Dict, relaxation: orm.Dict, settings: orm.Dict) -> orm.Dict:
     """For each higher rung, the labels of the candidates that go to it: the best when relaxed, up to its budget."""
     ladder, findings = as_record(LadderSettings, settings), relaxed_by_label(scores, relaxation)
     outcomes = zip(findings, as_record(RelaxationOutcomes, relaxation).outcomes, strict=True)
     eligible = [label for label, outcome in outcomes if isinstance(outcome, Passed) or not ladder.gated]
     if not any(row.has_verdict for row in as_record(Scores, scores).rows):  # Verdicts come ranked.
         eligible.sort(key=lambda label: np.inf if (drive := findings[label].relaxed_drive) is None else drive)
-    return as_node(Climbers(**{rung: sorted(eligible[: getattr(ladder, rung)]) for rung in HIGHER_RUNGS}))
+    return as_node(ChosenCandidates(**{rung: sorted(eligible[: getattr(ladder, rung)]) for rung in HIGHER_RUNGS}))
