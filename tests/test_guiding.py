@@ -149,6 +149,14 @@ def test_spin_and_mesh_follow_the_elements_and_the_first_calculation(emt_potenti
         assert first_task(Frame.from_atoms(bulk(symbols, "rocksalt", 4.2)), chosen).spin is spin
 
 
+def test_a_long_centred_cell_is_reduced_and_gets_a_mesh_with_its_symmetry():
+    atoms = crystal(["Mo", "Si"], [(0, 0, 0), (0, 0, 1 / 3)], spacegroup=139, cellpar=[3.2, 3.2, 9.6, 90, 90, 90])
+    cell = primitive(Frame.from_atoms(atoms)).cell
+    assert np.linalg.norm(cell.lattice, axis=1) == pytest.approx([3.2, 3.2, 5.307], abs=1e-3)
+    assert len(coordinates.operations(cell)) == 16
+    assert first_task(cell, dft_settings()).mesh == [8, 8, 8]
+
+
 def test_refusals_name_their_cause():
     assert "has no W" in refusal(Frame.from_atoms(bulk("W")), dft_settings())
     assert "27 atoms" in refusal(Frame.from_atoms(bulk("Cu").repeat(3)), dft_settings())

@@ -44,7 +44,11 @@ def scf_builder(
         code,
         structure,
         protocol="balanced",
-        overrides={"clean_workdir": True, "pw": {"pseudos": own, "parameters": namelists}},
+        overrides={
+            "clean_workdir": True,
+            "meta_parameters": {"conv_thr_per_atom": task.accuracy},
+            "pw": {"pseudos": own, "parameters": namelists},
+        },
         electronic_type=ElectronicType.METAL if task.smearing else ElectronicType.INSULATOR,
         spin_type=SpinType.COLLINEAR if task.spin else SpinType.NONE,
     )

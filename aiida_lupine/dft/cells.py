@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import spglib
 from ase.data import chemical_symbols
+from ase.geometry import minkowski_reduce
 
 from aiida_lupine.arrays import Floats
 from aiida_lupine.elasticity.symmetry import symmetry_dataset
@@ -14,6 +15,7 @@ from aiida_lupine.records.tasks import ScfTask
 
 _TOLERANCE = 0.01  # A
 _LEAST_GAP = 0.5  # eV
+_ROUGH, _FINE = 1e-7, 2e-10  # Ry per atom; the differences of stresses need the second.
 LEAST_MOMENT = 0.02  # Bohr magnetons per atom
 _OFTEN_MAGNETIC = {*range(24, 29), *range(58, 71), *range(92, 99)}  # Cr to Ni, and the open f shells
 _OPEN_D_SHELLS = {22, 23, 29, *range(41, 47), *range(73, 79)}  # Their ions can carry a moment, and their metals do not.
@@ -32,7 +34,8 @@ def primitive(crystal: Frame) -> Primitive:
     standard: Any = spglib.standardize_cell(given, to_primitive=True, symprec=_TOLERANCE)
     lattice, fractional, numbers = standard
     rotation = symmetry_dataset(crystal.lattice, crystal.fractional, crystal.numbers, _TOLERANCE).std_rotation_matrix
-    return Primitive(Frame(numbers.astype(int), lattice, fractional), rotation)
+    shortest, change = minkowski_reduce(lattice)  # A skewed cell needs a far larger grid for its density.
+    return Primitive(Frame(numbers.astype(int), np.array(shortest), fractional @ np.linalg.inv(change)), rotation)
 
 
 def elements_of(cell: Frame) -> list[str]:
@@ -52,8 +55,13 @@ def refusal(cell: Frame, settings: DftSettings) -> str | None:
 
 
 def _mesh(cell: Frame, spacing: float) -> list[int]:
-    lengths = 2 * np.pi * np.linalg.norm(np.linalg.inv(cell.lattice), axis=0)
-    return np.ceil((lengths / spacing).round(6)).astype(int).tolist()
+    """One that has the crystal's symmetry, or else few of its points would be equivalent."""
+    heights = 1 / np.linalg.norm(np.linalg.inv(cell.lattice), axis=0)
+    mesh = np.ceil((2 * np.pi / spacing / heights).round(6))
+    turned = symmetry_dataset(cell.lattice, cell.fractional, cell.numbers, _TOLERANCE).rotations * mesh / mesh[:, None]
+    if not np.allclose(turned, turned.round()):  # As in a body-centred tetragonal cell.
+        mesh[:] = np.ceil(2 * np.pi / spacing / np.linalg.norm(cell.lattice, axis=1).min())
+    return mesh.astype(int).tolist()
 
 
 def first_task(cell: Frame, settings: DftSettings) -> ScfTask:
@@ -63,6 +71,7 @@ def first_task(cell: Frame, settings: DftSettings) -> ScfTask:
         mesh=_mesh(cell, settings.insulator_spacing),
         cutoffs=np.max([settings.cutoffs[element] for element in elements_of(cell)], axis=0).tolist(),
         smearing=settings.smearing,
+        accuracy=_ROUGH,
         spin=bool(numbers & _OFTEN_MAGNETIC or (numbers & _OPEN_D_SHELLS and numbers & _ANIONS)),
     )
 
@@ -70,6 +79,7 @@ def first_task(cell: Frame, settings: DftSettings) -> ScfTask:
 def main_task(cell: Frame, settings: DftSettings, first: ScfValues) -> ScfTask:
     """For all that follows the `first` calculation. The mesh stays the same under strain."""
     task, spin = first_task(cell, settings), first.absolute_moment >= LEAST_MOMENT
+    task = ScfTask.of(task, accuracy=_ROUGH if settings.goal == "energy" else _FINE)
     if first.gap >= _LEAST_GAP and not spin:
         return ScfTask.of(task, smearing=0.0, spin=False)
     return ScfTask.of(task, mesh=_mesh(cell, settings.metal_spacing), spin=spin)

@@ -51,7 +51,7 @@ def check_pw(
     element = "Al" if "Al" in family.elements else min(family.elements, key=atomic_numbers.__getitem__)
     crystal = to_node(bulk(element, "fcc", a=max(3.5, 3.3 * covalent_radii[atomic_numbers[element]])))
     cutoffs = list(family.get_recommended_cutoffs(elements=element, unit="Ry"))
-    task = ScfTask(mesh=[4, 4, 4], cutoffs=cutoffs, smearing=0.02, spin=False)
+    task = ScfTask(mesh=[4, 4, 4], cutoffs=cutoffs, smearing=0.02, spin=False, accuracy=1e-7)
     pseudos = {element: family.get_pseudo(element)}
     run = launch.run(espresso.scf_builder(code, crystal, task, pseudos, {}, dict(options)), watch)
     if not run.is_finished_ok:

@@ -128,6 +128,8 @@ class ScfTask(_Task):
     smearing: NonNegativeFloat
     """The width of cold smearing (Ry); zero for an insulator."""
     spin: bool
+    accuracy: PositiveFloat
+    """The error of the energy at which the SCF ends (Ry per atom)."""
 
 
 MlipTask = ElasticTask | RelaxTask | DecorationsTask | OrderingTask | HessianTask
