@@ -40,15 +40,16 @@ def scf_builder(
     mesh = orm.KpointsData()
     mesh.set_kpoints_mesh(task.mesh)
     own = {element: pseudos[element] for element in structure.get_kind_names()}
+    overrides = {
+        "clean_workdir": True,
+        "meta_parameters": {"conv_thr_per_atom": task.accuracy},
+        "pw": {"pseudos": own, "parameters": namelists},
+    }
     builder = PwBaseWorkChain.get_builder_from_protocol(
         code,
         structure,
         protocol="balanced",
-        overrides={
-            "clean_workdir": True,
-            "meta_parameters": {"conv_thr_per_atom": task.accuracy},
-            "pw": {"pseudos": own, "parameters": namelists},
-        },
+        overrides=overrides,
         electronic_type=ElectronicType.METAL if task.smearing else ElectronicType.INSULATOR,
         spin_type=SpinType.COLLINEAR if task.spin else SpinType.NONE,
     )
