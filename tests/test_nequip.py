@@ -121,12 +121,12 @@ def test_a_sevennet_with_parity_and_weights_by_element():
     assert disagreement(fused.evaluate(frames()), CalculatorPotential(own).evaluate(frames())) is None
 
 
-def test_a_sevennet_that_differs_takes_its_makers_calculator(monkeypatch):
+def test_a_sevennet_that_differs_takes_its_makers_network(monkeypatch):
     monkeypatch.setattr(sevennet, "_skip", lambda *_: {})
     from aiida_lupine.potentials.loading import load_potential
 
     potential = load_potential(resolve_model("SevenNet-MPtrj-0").model_copy(update={"fingerprint": "not cached"}))
-    assert potential.path == "ase"
+    assert potential.path == "makers-batched"
     assert "differed" in potential.note
 
 

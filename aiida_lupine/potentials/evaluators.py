@@ -67,6 +67,14 @@ EVALUATORS = (
         seconds_per_atom=2e-3,
     ),
     Evaluator(
+        name="makers-batched",
+        serves=lambda spec, _: spec.architecture in ("MACE", "SevenNet"),
+        loader="aiida_lupine.potentials.makers_batches:load_batched",
+        uses_makers_package=True,
+        startup_seconds=6.0,
+        seconds_per_atom=8e-3,
+    ),
+    Evaluator(
         name="ase",
         serves=lambda *_: True,
         loader="aiida_lupine.potentials.loading:load_warm_calculator",

@@ -20,9 +20,9 @@ from torch_geometric.data import Batch
 from aiida_lupine.errors import InputError
 from aiida_lupine.geometry.frames import Frame, Pairs
 from aiida_lupine.potentials.ase_bridge import CalculatorPotential
-from aiida_lupine.potentials.base import Evaluation, Potential, UnsupportedError, bounded_groups
+from aiida_lupine.potentials.base import Evaluation, Potential, bounded_groups
 from aiida_lupine.potentials.matgl_folders import has_retrained_weights, incompatible_checkpoint
-from aiida_lupine.potentials.probe import disagreement, probe_frames
+from aiida_lupine.potentials.probe import require_agreement
 from aiida_lupine.records.models import ModelSpec
 
 # TensorNet keeps about 0.25 MB per pair for its backward pass.
@@ -147,13 +147,6 @@ def load_batched(spec: ModelSpec, device: str) -> BatchedMatgl:
     """Raises `UnsupportedError` unless batches reproduce matgl's calculator."""
     assert spec.folder is not None
     module = load_module(spec.folder, spec.name, device)
-    own, batched = own_calculator(module), BatchedMatgl(module)
-    frames = probe_frames(own.elements)
-    expected = own.evaluate(frames)
-    try:
-        fault = disagreement(batched.evaluate(frames), expected)
-    except (RuntimeError, IndexError, AttributeError, TypeError, ValueError) as error:
-        fault = repr(error)
-    if fault:
-        raise UnsupportedError(fault)
+    batched = BatchedMatgl(module)
+    require_agreement(batched, own_calculator(module))
     return batched

@@ -6,7 +6,7 @@ import numpy as np
 from ase.units import GPa
 
 from aiida_lupine.geometry.frames import Frame
-from aiida_lupine.potentials.base import Evaluation
+from aiida_lupine.potentials.base import Evaluation, Potential, UnsupportedError
 
 _ROCK_SALT = np.array([[x, y, z] for x in (0, 0.5) for y in (0, 0.5) for z in (0, 0.5)])
 _PREFERRED = (8, 26, 12, 42)  # O, Fe, Mg, Mo
@@ -33,3 +33,15 @@ def disagreement(found: Sequence[Evaluation], expected: Sequence[Evaluation]) ->
             if not error <= tolerance + 2e-5 * np.abs(getattr(theirs, name)).max():
                 return f"{name} differed by {error:.2g} on a test compound"
     return None
+
+
+def require_agreement(batched: Potential, own: Potential) -> None:
+    """Raises `UnsupportedError` unless batches through the makers' network reproduce their calculator."""
+    frames = probe_frames(own.elements)
+    expected = own.evaluate(frames)
+    try:
+        fault = disagreement(batched.evaluate(frames), expected)
+    except (RuntimeError, LookupError, AttributeError, TypeError, ValueError, ImportError) as error:
+        fault = repr(error)
+    if fault:
+        raise UnsupportedError(fault)

@@ -1,6 +1,6 @@
 """random_model.py KIND FILE: save a small model with random weights, in its makers' environment.
 
-The last line printed has what its makers' calculator and `load_calculator` give for one crystal.
+The last line printed has our evaluator, and the results of the makers' calculator and of ours, in one batch.
 """
 
 import json
@@ -10,7 +10,9 @@ import numpy as np
 import torch
 from ase.build import bulk
 
+from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials import load_calculator
+from aiida_lupine.potentials.ase_bridge import CalculatorPotential
 
 
 def mace(file):
@@ -51,16 +53,21 @@ def mattersim(file):
     return MatterSimCalculator(load_path=file, device="cpu")
 
 
-def results(calculator):
-    atoms = bulk("Cu", cubic=True)
-    atoms.symbols[0] = "Al"
-    atoms.rattle(0.1, seed=0)
-    atoms.calc = calculator
-    return [float(atoms.get_potential_energy()), *atoms.get_forces().ravel().tolist(), *atoms.get_stress().tolist()]
+def results(potential):
+    alloy = bulk("Cu", cubic=True)
+    alloy.symbols[0] = "Al"
+    crystals = [alloy, bulk("Al"), alloy.repeat((2, 1, 1))]
+    for seed, atoms in enumerate(crystals):
+        atoms.rattle(0.1, seed=seed)
+    evaluations = potential.evaluate(list(map(Frame.from_atoms, crystals)))
+    return np.concatenate(
+        [np.r_[each.energy, each.forces.ravel(), each.stress.ravel()] for each in evaluations]
+    ).tolist()
 
 
 if __name__ == "__main__":
     kind, file = sys.argv[1:]
     torch.manual_seed(0)
-    makers = results({"mace": mace, "mattersim": mattersim}[kind](file))
-    print(json.dumps([makers, results(load_calculator(file))]))
+    makers = results(CalculatorPotential({"mace": mace, "mattersim": mattersim}[kind](file)))
+    ours = load_calculator(file).potential
+    print(json.dumps([ours.path, makers, results(ours)]))

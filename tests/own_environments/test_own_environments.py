@@ -15,13 +15,15 @@ from aiida_lupine.records.cases import JobSummary
 
 
 @pytest.mark.parametrize(
-    ("kind", "name", "package"), [("mace", "tuned.model", "mace-torch"), ("mattersim", "tuned.pth", "mattersim")]
+    ("kind", "name", "package", "evaluator"),
+    [("mace", "tuned.model", "mace-torch", "makers-batched"), ("mattersim", "tuned.pth", "mattersim", "ase")],
 )
-def test_a_file_runs_in_its_own_environment(kind, name, package, cli, refuses, shell, tmp_path):
+def test_a_file_runs_in_its_own_environment(kind, name, package, evaluator, cli, refuses, shell, tmp_path):
     python = Path(os.environ["AIIDA_LUPINE_TEST_ENVIRONMENTS"], kind, "bin", "python").absolute()
     file, crystal = tmp_path / name, tmp_path / "Cu.cif"
     printed = shell(python, Path(__file__).with_name("random_model.py"), kind, file).stdout
-    makers, ours = json.loads(printed.splitlines()[-1])
+    path, makers, ours = json.loads(printed.splitlines()[-1])
+    assert path == evaluator
     assert ours == pytest.approx(makers, rel=1e-4, abs=1e-7)
 
     bulk("Cu").write(crystal)
@@ -37,3 +39,4 @@ def test_a_file_runs_in_its_own_environment(kind, name, package, cli, refuses, s
     ran = JobSummary.from_dict(summary.get_dict())
     assert ran.model_sha256 == hashlib.sha256(file.read_bytes()).hexdigest()
     assert package in ran.versions
+    assert ran.evaluator == evaluator
