@@ -12,12 +12,14 @@ from aiida_lupine.potentials.names import resolve_model
 from benchmarks.common import NEQUIX, SEVENNETS, TENSORNET, cpu_seconds, oxide, random_alloy, row, walk
 
 CELLS = random_alloy(3, 0), oxide(2), random_alloy(6, 1), oxide(4), random_alloy(10, 2)
+# Its makers' calculator takes 5 GB at 432 atoms.
+NEQUIX_CELLS = *(random_alloy(repeats, 0) for repeats in (3, 4, 5, 6)), oxide(2)
 
 
 def compare(model):
     # As loaded, matgl keeps a training graph, which passes 20 GB at 2,000 atoms. Frozen, it is leaner and faster.
     theirs, ours = load_own_calculator(resolve_model(model)).calculator, load_calculator(model)
-    for atoms in CELLS[:3] if model == NEQUIX else CELLS:  # Its makers' calculator takes 5 GB at 432 atoms.
+    for atoms in NEQUIX_CELLS if model == NEQUIX else CELLS:
         # JAX compiles anew for each size of cell, which is not counted.
         walk(theirs, atoms if model == NEQUIX else CELLS[0], 1), walk(ours, atoms, 1)
         steps, our_steps = max(1, 200 // len(atoms)), max(2, 2000 // len(atoms))
