@@ -22,6 +22,7 @@ def compare(model):
     for atoms in NEQUIX_CELLS if model == NEQUIX else CELLS:
         # JAX compiles anew for each size of cell, which is not counted.
         walk(theirs, atoms if model == NEQUIX else CELLS[0], 1), walk(ours, atoms, 1)
+        theirs.reset(), ours.reset()  # Or ASE would answer the first timed step from the warm-up's results.
         steps, our_steps = max(1, 200 // len(atoms)), max(2, 2000 // len(atoms))
         their_time, expected = cpu_seconds(walk, theirs, atoms, steps)
         our_time = cpu_seconds(walk, ours, atoms, our_steps)[0]
