@@ -75,14 +75,14 @@ def collect_model_energies(scope: orm.Dict, **results: Any) -> orm.Dict:
     )
 
 
-@calcfunction(revision=1)
+@calcfunction(revision=2)
 def anchor_thermodynamics(reference: orm.Dict, energies: orm.Dict, scope: orm.Dict) -> orm.ArrayData:
     """The free energies, from the reference and from the model's `energies`."""
     table, model = as_record(DftReference, reference), as_record(ModelEnergies, energies)
     return as_node(anchored(as_record(Scope, scope).elements, table, model))
 
 
-@calcfunction(revision=1)
+@calcfunction(revision=2)
 def judge_alloys(thermodynamics: orm.ArrayData, compositions: orm.List, temperature: orm.Float) -> orm.Dict:
     """Each composition's verdict, with its drive at a temperature in K. One that rests on nothing gets a reason."""
     from aiida_lupine.stability.verdict import Judge  # numba takes a while to import.

@@ -124,7 +124,7 @@ def _verdict_caveats(result: records.ScreenFile, system: Thermodynamics) -> dict
     model, rows = result.model.name, result.candidates
     found = {
         "equilibrium": "The verdicts are for equilibrium: a cast or quickly cooled alloy may keep one phase below its "
-        "range. The entropy is that of ideal mixing, compounds have one composition, and melting is a rough estimate.",
+        "range. Short-range order is estimated, compounds have one composition, and melting is a rough estimate.",
         "model_error": f"The verdicts, `drive_dft` and `sigma_dft` rest on DFT, with {model} where that is silent. "
         f"`drive` and `sigma` are against {result.source} alone, and decide nothing.",
     }

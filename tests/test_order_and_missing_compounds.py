@@ -1,0 +1,44 @@
+from itertools import compress
+
+import numpy as np
+import pytest
+from test_phases import NO_MODEL, TABLE, from_table
+
+from aiida_lupine.alloys.compositions import NON_METALS, fractions_of
+from aiida_lupine.records.moduli import AlloyModuli
+from aiida_lupine.records.stability import DftReference
+from aiida_lupine.stability.anchoring import anchored
+from aiida_lupine.stability.elements import BOLTZMANN
+from aiida_lupine.stability.landscape import interaction_knots
+from aiida_lupine.stability.reference import part_of
+from aiida_lupine.stability.verdict import Judge
+
+
+@pytest.mark.parametrize("pair", [["Cr", "W"], ["Mo", "Ta"]])
+def test_short_range_order_tends_to_its_second_order_term(pair):
+    system = from_table(pair)
+    random, hot = 4 * system.mixing[0, 0, 1], np.interp(2400, *interaction_knots(system, [0, 1])[0])
+    assert hot - random == pytest.approx(-(random**2) / (4 * 8 * BOLTZMANN * 2400), rel=0.02)
+
+
+def test_the_drive_is_that_of_the_random_solution():
+    drives = Judge(from_table(["Cr", "W"])).drives(np.array([[0.5, 0.5]]), 0)
+    assert (drives.drive[0], drives.missing_sigma[0]) == (pytest.approx(TABLE.equiatomic_mixing["bcc"]["Cr-W"]), 0)
+
+
+def test_sigma_covers_compounds_that_are_left_out():
+    is_out = np.random.default_rng(7).random(len(TABLE.compounds)) < 0.2
+    rest, covered = DftReference.of(TABLE, compounds=list(compress(TABLE.compounds, ~is_out))), []
+    for compound in list(compress(TABLE.compounds, is_out))[::6]:
+        if NON_METALS.isdisjoint(elements := sorted(compound.formula)):
+            x = fractions_of([compound.composition], elements)
+            ours = Judge(anchored(elements, part_of(rest, elements), NO_MODEL)).drives(x, 0)
+            error = abs(ours.drive - Judge(from_table(elements)).drives(x, 0).drive)
+            covered.append([error < 2 * ours.sigma, error < 2 * ours.known_sigma])
+    with_allowance, without = np.mean(covered, axis=0).ravel()
+    assert with_allowance > 0.85 > without
+
+
+def test_a_table_row_has_the_intervals_of_the_moduli():
+    row = AlloyModuli(youngs_modulus=200, youngs_interval90=[150, 260]).cells()
+    assert row == {"youngs_modulus": 200, "youngs_interval90_low": 150, "youngs_interval90_high": 260}
