@@ -24,6 +24,7 @@ from aiida_lupine.records.files import json_schema
 from aiida_lupine.records.stability import SOLUTIONS, DftReference, ModelEnergies, Thermodynamics
 from aiida_lupine.stability.anchoring import anchored
 from aiida_lupine.stability.elements import BOLTZMANN, valence_electrons
+from aiida_lupine.stability.landscape import interaction_knots
 from aiida_lupine.stability.reference import part_of
 from aiida_lupine.stability.tdb import tdb_text
 from aiida_lupine.stability.verdict import Judge
@@ -50,8 +51,10 @@ def test_a_regular_solution_separates_at_its_binodal(mixing, share):
     none = {"compound_fractions": np.empty((0, 2)), "compound_energies": np.empty(0), "compound_sigmas": np.empty(0)}
     system = Thermodynamics.of(system, mixing=mixing * (system.mixing != 0), **none)
     share = min(share, 0.499)
-    binodal = 4 * mixing * (1 - 2 * share) / (BOLTZMANN * np.log(1 / share - 1))
-    assert Judge(system).ranges(np.array([[share, 1 - share]]))[0, 0, 1] == pytest.approx(binodal, abs=15)
+    onset = Judge(system).ranges(np.array([[share, 1 - share]]))[0, 0, 1]
+    interaction = np.interp(onset, *interaction_knots(system, [0, 1])[0])
+    binodal = interaction * (1 - 2 * share) / (BOLTZMANN * np.log(1 / share - 1))
+    assert onset == pytest.approx(binodal, abs=15)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 8))
