@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.arrays import fractions_of as fractions_of
 from aiida_lupine.errors import InputError
 from aiida_lupine.records.settings import GeneratorSettings
 
@@ -30,12 +31,6 @@ def check_system(elements: Sequence[str]) -> None:
     if len(elements) > MOST_ELEMENTS:
         raise InputError(f"a system of {len(elements)} elements is past the limit of {MOST_ELEMENTS}")
     check_metals(elements)
-
-
-def fractions_of(compositions: Sequence[Mapping[str, float]], elements: Sequence[str]) -> Floats:
-    """A row of fractions for each composition."""
-    rows = [[composition.get(element, 0.0) for element in elements] for composition in compositions]
-    return np.array(rows).reshape(-1, len(elements))
 
 
 def as_mapping(fractions: Floats, elements: Sequence[str]) -> dict[str, float]:

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from ase.data import chemical_symbols
 
-from aiida_lupine.alloys.compositions import fractions_of
-from aiida_lupine.arrays import Floats, Ints
+from aiida_lupine.arrays import Floats, Ints, fractions_of
 from aiida_lupine.correction.chemistry import chemistry_of, system_of
 from aiida_lupine.correction.intervals import compress, corrected_moduli, fit_scales, with_intervals
 from aiida_lupine.correction.kernels import KERNELS, Inputs

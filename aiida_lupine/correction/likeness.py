@@ -8,8 +8,7 @@ from ase import Atoms
 from ase.data import chemical_symbols
 from scipy.spatial.distance import cdist
 
-from aiida_lupine.alloys.compositions import fractions_of
-from aiida_lupine.arrays import Floats
+from aiida_lupine.arrays import Floats, fractions_of
 from aiida_lupine.correction.chemistry import chemistry_of
 
 
