@@ -77,9 +77,14 @@ def test_well_known_alloys():
     assert [each.single_phase for each in (verdict(Cu=1, W=1), verdict(Al=3, Nb=1), verdict(Zr=1, Mo=2))] == [False] * 3
     assert verdict(Al=3, Nb=1).decomposes_to == {"Al3Nb (D0_22)": 1}
     assert verdict(Cu=1, W=1).melting_estimate == pytest.approx(1358, abs=20)
-    assert [name[:3] for name in verdict(Nb=1, Zr=1).decomposes_to] == ["bcc", "bcc"]
     cantor = verdict(Co=1, Cr=1, Fe=1, Mn=1, Ni=1)
     assert (cantor.single_phase, cantor.vec, cantor.density) == (None, 8, pytest.approx(8.0, abs=0.1))
+
+
+def test_niobium_and_zirconium_have_a_miscibility_gap(profile, tensornet):
+    builder = PhasesWorkChain.get_builder_from_protocol(model=tensornet, compositions="NbZr")
+    (found,) = launch.run(builder).outputs.verdicts["rows"]
+    assert [name[:3] for name in found["decomposes_to"]] == ["bcc", "bcc"]
 
 
 def test_titanium_changes_its_lattice_where_it_should():
