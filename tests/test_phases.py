@@ -24,6 +24,7 @@ from aiida_lupine.records.files import json_schema
 from aiida_lupine.records.stability import SOLUTIONS, DftReference, ModelEnergies, Thermodynamics
 from aiida_lupine.stability.anchoring import anchored
 from aiida_lupine.stability.elements import BOLTZMANN, valence_electrons
+from aiida_lupine.stability.landscape import interaction_knots
 from aiida_lupine.stability.reference import part_of
 from aiida_lupine.stability.tdb import tdb_text
 from aiida_lupine.stability.verdict import Judge
@@ -50,8 +51,10 @@ def test_a_regular_solution_separates_at_its_binodal(mixing, share):
     none = {"compound_fractions": np.empty((0, 2)), "compound_energies": np.empty(0), "compound_sigmas": np.empty(0)}
     system = Thermodynamics.of(system, mixing=mixing * (system.mixing != 0), **none)
     share = min(share, 0.499)
-    binodal = 4 * mixing * (1 - 2 * share) / (BOLTZMANN * np.log(1 / share - 1))
-    assert Judge(system).ranges(np.array([[share, 1 - share]]))[0, 0, 1] == pytest.approx(binodal, abs=15)
+    onset = Judge(system).ranges(np.array([[share, 1 - share]]))[0, 0, 1]
+    interaction = np.interp(onset, *interaction_knots(system, [0, 1])[0])
+    binodal = interaction * (1 - 2 * share) / (BOLTZMANN * np.log(1 / share - 1))
+    assert onset == pytest.approx(binodal, abs=15)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 8))
@@ -74,9 +77,14 @@ def test_well_known_alloys():
     assert [each.single_phase for each in (verdict(Cu=1, W=1), verdict(Al=3, Nb=1), verdict(Zr=1, Mo=2))] == [False] * 3
     assert verdict(Al=3, Nb=1).decomposes_to == {"Al3Nb (D0_22)": 1}
     assert verdict(Cu=1, W=1).melting_estimate == pytest.approx(1358, abs=20)
-    assert [name[:3] for name in verdict(Nb=1, Zr=1).decomposes_to] == ["bcc", "bcc"]
     cantor = verdict(Co=1, Cr=1, Fe=1, Mn=1, Ni=1)
     assert (cantor.single_phase, cantor.vec, cantor.density) == (None, 8, pytest.approx(8.0, abs=0.1))
+
+
+def test_niobium_and_zirconium_have_a_miscibility_gap(profile, tensornet):
+    builder = PhasesWorkChain.get_builder_from_protocol(model=tensornet, compositions="NbZr")
+    (found,) = launch.run(builder).outputs.verdicts["rows"]
+    assert [name[:3] for name in found["decomposes_to"]] == ["bcc", "bcc"]
 
 
 def test_titanium_changes_its_lattice_where_it_should():
