@@ -13,10 +13,12 @@ from aiida_lupine.worker.batching import run_batched
 from aiida_lupine.worker.elastic import elastic
 from benchmarks.common import METALS, OTHER_MATGL, TENSORNET, cpu_seconds, peer_calculator, preprint_constants, row
 
+TASK = load_protocol("benchmark", "default")["task"]
+
 
 def ours(potential, supercell):
     prototype_symmetry.cache_clear()  # As in a new job.
-    task = ElasticTask(**load_protocol("benchmark", "default")["task"], supercell=supercell)
+    task = ElasticTask(**TASK, supercell=supercell)
     routines = [(element, elastic(Frame.from_atoms(cell), task, potential)) for element, cell in METALS.items()]
     return {run.label: cubic_constants(np.array(run.value.elastic_tensor)) for run in run_batched(potential, routines)}
 
