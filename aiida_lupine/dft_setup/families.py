@@ -16,6 +16,7 @@ from aiida_pseudo.groups.mixins import RecommendedCutoffMixin
 from pydantic import PositiveFloat, TypeAdapter, ValidationError
 
 from aiida_lupine.errors import InputError
+from aiida_lupine.readers import text
 from aiida_lupine.records.base import Record
 
 LOGGER = logging.getLogger("aiida_lupine")
@@ -44,8 +45,8 @@ def _tables(folder: Path) -> list[dict[str, _Recommended]]:
     tables = []
     for file in sorted(folder.glob("*.json")):
         try:
-            tables.append(_TABLE.validate_json(file.read_text(encoding="utf-8-sig")))
-        except (ValidationError, UnicodeError):
+            tables.append(_TABLE.validate_python(text.parse_json(text.read_text(file), file)))
+        except ValidationError:
             raise InputError(f"{file} must give `cutoff_wfc` and `cutoff_rho` (Ry) for each element") from None
     return [*tables, _TABLE.validate_python(json.loads(_SHIPPED_CUTOFFS.read_bytes())["elements"])]
 

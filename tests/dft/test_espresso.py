@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import shutil
+from pathlib import Path
 
 import ase.io
 import numpy as np
@@ -69,6 +70,8 @@ def test_silicon_with_its_ions_relaxed_then_reused_audited_and_archived(cli, she
 
     before = pw_jobs()
     assert "DFT's tensor" in cli(*command, "--dft").stdout
+    script = Path(__file__).parents[2] / "workchains" / "dft.py"
+    assert f"K {dft['k_vrh']:.1f}" in shell("verdi", "run", script, tmp_path / "run", "offline", command[1]).stdout
     assert pw_jobs() == before
     result = tmp_path / "out" / "elastic_results.json"
     assert "every DFT result came from a finished job" in cli("audit", result).stdout
