@@ -43,24 +43,26 @@ def _given(**settings: Any) -> dict[str, Any]:
 @click.option("--elements", metavar="Mo,Nb,...", help="2 to 12 metals.  [default: Hf,Mo,Nb,Ta,Ti,V,W,Zr]")
 @common.screen_model_option
 @click.option("--temperature", type=float, metavar="K", help="Where it must be single-phase.  [default: any]")
-@click.option("--protocol", default="default", help="`default`, `quick` or `note`.")
-@click.option("--seed", type=common.SEED, default=0)
-@click.option("--lattice", type=click.Choice(["bcc", "fcc"], case_sensitive=False), help="By default the lower one.")
+@click.option("--protocol", default="default", help="`default`; `quick`, to try it; or `note`, the original screen.")
+@click.option("--seed", type=common.SEED, default=0, help="Of the random choices.  [default: 0]")
+@click.option("--lattice", type=click.Choice(["bcc", "fcc"], case_sensitive=False), help="[default: the more stable]")
 @click.option("--bound", multiple=True, metavar="Mo=0.1:0.4", help="Limits on an element's fraction in the candidates.")
-@click.option("--where", multiple=True, metavar='"density<9"', help="A limit on any numeric key of a candidate.")
+@click.option("--where", multiple=True, metavar='"density<9"', help="A limit on any numeric column of candidates.csv.")
 @click.option("--maximise", "--maximize", "maximise", multiple=True, metavar="KEY", help="Such as youngs_modulus.")
 @click.option("--minimise", "--minimize", "minimise", multiple=True, metavar="KEY", help="Such as density.")
-@click.option("--min-elements", type=common.POSITIVE, help="In a candidate.  [default: 2]")
-@click.option("--max-elements", type=common.POSITIVE, help="In a candidate.")
-@click.option("--competitor", "competitors", multiple=True, type=common.FILE, help="Phases for the model to relax.")
+@click.option("--min-elements", type=common.POSITIVE, help="The fewest in a candidate.  [default: 2]")
+@click.option("--max-elements", type=common.POSITIVE, help="The most in a candidate.")
+@click.option(
+    "--competitor", "competitors", multiple=True, type=common.FILE, help="Structures of further competing phases."
+)
 @dft_values_option
-@click.option("--no-dft-reference", is_flag=True, help="No verdicts: rank by the model's drive + sigma alone.")
+@click.option("--no-dft-reference", is_flag=True, help="Rank by the model's free energy alone, with no verdicts.")
 @click.option(
     "--labels", type=common.FILE, help="Fit to the energies (eV) in this extxyz file, in place of the model's."
 )
 @click.option("--relaxed-labels", is_flag=True, help="Those cells are relaxed, not on one shared lattice.")
 @_second_model_option
-@click.option("--cutoffs", metavar="PAIR[,TRIPLET]", help="The expansion's, in A.")
+@click.option("--cutoffs", metavar="PAIR[,TRIPLET]", help="Of the cluster expansion, in angstroms.")
 @common.execution_options
 def screen(out: Path, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
     """Search a system for alloys that are a single solid solution, and rank them."""
@@ -84,12 +86,12 @@ def screen(out: Path, submit: bool, execution: dict[str, Any], **arguments: Any)
 @click.argument("identifier", metavar="ID")
 @click.argument("compositions", metavar="COMPOSITION...", nargs=-1, required=True)
 @click.option("--temperature", type=float, metavar="K", help="By default the screen's.")
-@click.option("--verify", is_flag=True, help="Relax several decorations of each with the model.")
-@click.option("--ordered-hull", is_flag=True, help="Also set it against ordered phases on the lattice.")
+@click.option("--verify", is_flag=True, help="Relax several random cells of each with the model.")
+@click.option("--ordered-hull", is_flag=True, help="Also compare it with ordered phases on the lattice.")
 @click.option("--ordering", is_flag=True, help="Also find its ordering temperature; about a second each.")
 @click.option("--elastic", is_flag=True, help="Also compute its elastic tensor.")
 @_second_model_option
-@click.option("--terms", is_flag=True, help="Show each term of the drive and of sigma.")
+@click.option("--terms", is_flag=True, help="Show each term of the free energy and of its uncertainty.")
 @dft_options
 @budget_option
 @common.json_option
@@ -109,9 +111,9 @@ def score(
     execution: dict[str, Any],
     **flags: bool,
 ) -> None:
-    """Score compositions with a stored screen (meV/atom).
+    """Judge further alloys with a stored screen.
 
-    Type them as MoNbTaW, Mo0.62Ta0.38, "Mo62 Ta38", "(MoNb)80W20" or "Ta-10W wt%".
+    ID is the screen's PK or UUID. Type alloys as MoNbTaW, Mo0.62Ta0.38, "Mo62 Ta38", "(MoNb)80W20" or "Ta-10W wt%".
     """
     from aiida_lupine.cli import display
     from aiida_lupine.queries.graph import load, load_workflow
@@ -123,10 +125,12 @@ def score(
     verify = verify or bool(rungs or second_model)
     if (submit or out) and not (verify or dft):
         raise InputError(
-            "--submit and --out go with --dft or a rung, such as --verify; scores alone are printed at once"
+            "--submit and --out go with --dft or a calculation, such as --verify; scores alone are printed at once"
         )
     if submit and verify and dft:
-        raise InputError("--submit takes either --dft or rungs; once the DFT is stored, the command with both is quick")
+        raise InputError(
+            "--submit takes --dft or the model's calculations, not both; once the DFT is stored, both are quick"
+        )
     stored = load_workflow(identifier, SCREEN_KINDS)
     phases = None
     if dft:
@@ -142,10 +146,8 @@ def score(
     if as_json:
         display.show_json(candidates)
     else:
-        fitted = "; the drives rest on your labels" if "labels_file" in stored.inputs else ""
-        click.echo(
-            f"Model: {stored.inputs.model.spec.name}{fitted}. Energies in meV/atom, formulas in atomic fractions:\n"
-        )
+        fitted = "; the screened energies rest on your labels" if "labels_file" in stored.inputs else ""
+        click.echo(f"Model: {stored.inputs.model.spec.name}{fitted}.\n")
         display.show_candidates(candidates, terms)
     if phases:
         display.show_dft_energies(phases, as_json)
@@ -156,18 +158,21 @@ def score(
 @common.command()
 @click.argument("identifier", metavar="ID")
 @common.out_option
-@click.option("--rounds", type=common.POSITIVE, help="At most.  [default: 3]")
-@click.option("--batch", type=common.POSITIVE, help="Compositions to label in each round.  [default: 60]")
+@click.option("--rounds", type=common.POSITIVE, help="The most rounds of training.  [default: 3]")
+@click.option("--batch", type=common.POSITIVE, help="New training compositions in each round.  [default: 60]")
 @click.option(
     "--target-sigma",
     type=click.FloatRange(0, 10**4, min_open=True),
     metavar="MEV",
-    help="Stop once 95% of the search region is below it.",
+    help="Stop once the uncertainty (meV/atom) is below this in 95% of the search region.",
 )
-@click.option("--seed", type=common.SEED)
+@click.option("--seed", type=common.SEED, help="Of the random choices.")
 @common.execution_options
 def refine(identifier: str, out: Path, submit: bool, execution: dict[str, Any], **settings: Any) -> None:
-    """Learn from what a stored screen is least sure of. This gives a new screen and leaves the old one whole."""
+    """Train a stored screen further, where it is least sure.
+
+    ID is its PK or UUID. This gives a new screen, and leaves the old one as it is.
+    """
     from aiida_lupine.cli.display import show_screen
     from aiida_lupine.workchains.refine import RefineWorkChain
 

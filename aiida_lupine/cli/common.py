@@ -182,5 +182,5 @@ def write_files(result: "ResultFile", out: Path) -> None:
     except (InputError, OSError) as error:
         again = f"aiida-lupine report {result.provenance.workflow_uuid} --out DIR"
         raise InputError(f"{error}. The results are stored; write them with: {again}") from None
-    click.echo(f"Wrote {len(files)} files, among them {files[0]} and {files[1]}.", err=True)
+    click.echo(f"Wrote {len(files)} files. The report is {files[1]}, and the data are in {files[0]}.", err=True)
     click.echo(f"Workflow {result.provenance.workflow_uuid}", err=True)

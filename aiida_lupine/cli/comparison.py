@@ -12,18 +12,20 @@ if TYPE_CHECKING:
 
 
 def _show(result: "ComparisonFile") -> None:
-    from aiida_lupine.cli.display import show_table
+    from aiida_lupine.cli.terminal import say, show_table
     from aiida_lupine.reports.comparison_tables import crystal_table, model_table
+    from aiida_lupine.reports.words import counted
 
-    click.echo(f"Mean absolute errors on {result.n_scored} reference crystals, in GPa, with 95% intervals:\n")
+    say(f"{result.recommendation}\n")
+    scored = counted(result.n_scored, "reference crystal")
+    say(f"Mean absolute errors of the bulk (K) and shear (G) moduli on {scored}, with 95% intervals:\n")
     show_table(model_table(result))
-    click.echo("\nYour crystals, in GPa, with 90% intervals:\n")
+    say("\nYour crystals. The consensus is a weighted mean of the corrected values, with its 90% interval:\n")
     show_table(crystal_table(result))
     if result.worth_dft:
-        click.echo("\nMost worth a DFT calculation:")
+        say("\nMost worth a DFT calculation:")
     for each in result.worth_dft[:3]:
-        click.echo(f"- {each.source}: {each.reason}")
-    click.echo(f"\n{result.recommendation}")
+        say(f"- {each.source}: {each.reason}", indent="  ")
 
 
 @common.command(computes=True)
@@ -35,7 +37,7 @@ def _show(result: "ComparisonFile") -> None:
 @click.option(
     "--alike",
     type=common.POSITIVE,
-    help="Without those, judge by this many shipped crystals like yours.  [default: 80]",
+    help="With no --reference, judge on this many published crystals like yours.  [default: 80]",
 )
 @common.json_option
 @common.optional_out_option
@@ -50,7 +52,7 @@ def compare(
     execution: dict[str, Any],
     **arguments: Any,
 ) -> None:
-    """Find which model to trust for these crystals' moduli (GPa), and how far."""
+    """Find which model to trust for these crystals' elastic moduli, and how far."""
     from aiida_lupine.workchains.comparison import ComparisonWorkChain
     from aiida_lupine.workchains.crystal_inputs import load_group, load_structure
 

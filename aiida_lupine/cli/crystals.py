@@ -37,7 +37,10 @@ def elastic(
     execution: dict[str, Any],
     **arguments: Any,
 ) -> None:
-    """Compute crystals' elastic tensors (GPa). It takes CIF, POSCAR, extended XYZ and whatever else ASE reads."""
+    """Compute crystals' elastic tensors and moduli, with error bars.
+
+    It takes CIF, POSCAR, extended XYZ and whatever else ASE reads. Results are in GPa.
+    """
     from aiida_lupine.cli import display
     from aiida_lupine.workchains.crystal_inputs import load_group, load_structure
     from aiida_lupine.workchains.elastic import ElasticWorkChain
@@ -63,7 +66,7 @@ def elastic(
 @common.command(computes=True)
 @common.out_option
 @common.crystals_model_option
-@click.option("--reference", type=common.FILE, help="JSON or CSV.  [default: 1,000 crystals from de Jong et al.]")
+@click.option("--reference", type=common.FILE, help="Crystals with moduli, as JSON or CSV.  [default: de Jong's 1,000]")
 @click.option("--reference-group", "reference_nodes", metavar="LABEL", help="Dict or ArrayData nodes with moduli.")
 @click.option("--with-shipped", is_flag=True, help="Add your values to de Jong's crystals.")
 @click.option("--without-dft", is_flag=True, help="Leave out the tensors that `elastic --dft` has stored.")
@@ -71,7 +74,7 @@ def elastic(
 @_clamped_option
 @common.execution_options
 def calibrate(out: Path, clamped: bool, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
-    """Fit a correction and 90% intervals for a model's moduli."""
+    """Fit a model's error bars: a correction of its moduli, with 90% intervals."""
     from aiida_lupine.cli.display import show_calibration
     from aiida_lupine.workchains.calibration import CalibrationWorkChain
 

@@ -1,7 +1,7 @@
 """Tables on stdout and progress on stderr."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic, thread_time
 from typing import Any
@@ -9,24 +9,38 @@ from typing import Any
 import click
 from rich import progress as bars
 from rich.console import Console
-from tabulate import tabulate
 
+from aiida_lupine.cli.terminal import say, show_table
 from aiida_lupine.correction.arms import ARMS, ENSEMBLE, RAW
 from aiida_lupine.queries.progress import progress
 from aiida_lupine.records.base import Record
 from aiida_lupine.records.benchmark import BenchmarkFile
 from aiida_lupine.records.calibration import CalibrationFile
-from aiida_lupine.records.crystals import ComputedCrystal, ElasticFile, UncomputedCrystal
+from aiida_lupine.records.crystals import ElasticFile
 from aiida_lupine.records.objectives import Objectives
 from aiida_lupine.records.screen import Candidate, ScreenFile
 from aiida_lupine.records.stability import PhasesFile
-from aiida_lupine.reports import dft
-from aiida_lupine.reports.candidates import alloy_table, best_first, headline
-from aiida_lupine.reports.sentences import calibration_sentence, verdict_sentence
+from aiida_lupine.reports import crystal_tables, dft
+from aiida_lupine.reports.candidates import VERDICT_KEY, alloy_table, best_first, cubic_constants, headline, outcome
+from aiida_lupine.reports.sentences import benchmark_sentences, calibration_sentence, verdict_sentence
+from aiida_lupine.reports.verdicts import OTHERWISE, phases_headline, phases_table
+from aiida_lupine.reports.words import alloy_name, counted, estimate, span, without_empty_columns
 
 _SECONDS_BETWEEN_LINES = 10
 _SHARE_OF_A_CORE = 0.007
 _LONGEST_REST_SECONDS = 3
+_ALLOYS_SHOWN = 12
+_DRIVE_KEY = (
+    "dG (`drive` in the files) is the solid solution's free energy above the competing phases: below zero, it is the "
+    "more stable. Sigma is its standard uncertainty. Leverage grows with the distance from the training cells."
+)
+_QUANTITIES = {
+    "k_vrh": "bulk modulus K (GPa)",
+    "g_vrh": "shear modulus G (GPa)",
+    "youngs_modulus": "Young's modulus (GPa)",
+    "pugh_ratio": "Pugh ratio G/K",
+    "poisson_ratio": "Poisson's ratio",
+}
 
 
 def _sparingly(watch: Callable[[Any], None]) -> Callable[[Any], None]:
@@ -73,7 +87,7 @@ def progress_display() -> Iterator[Callable[[Any], None]]:
             lines = list(now.paused)
             is_due = now.stage not in shown or monotonic() > last_line + _SECONDS_BETWEEN_LINES
             if now.total and is_due and not console.is_terminal:
-                lines.append(f"{now.stage}: {now.done} of {now.total} cases")
+                lines.append(f"{now.stage}: {now.done} of {counted(now.total, 'case')}")
                 shown.add(now.stage)
                 last_line = monotonic()
             for line in lines:
@@ -84,36 +98,25 @@ def progress_display() -> Iterator[Callable[[Any], None]]:
         yield _sparingly(watch)
 
 
-def show_table(rows: Sequence[Mapping[str, Any]], digits: int = 2) -> None:
-    cells = [[f"{v:z.{digits}f}" if isinstance(v, float) else v for v in row.values()] for row in rows]
-    numeric = [any(isinstance(row[key], float | int) for row in rows) for key in rows[0]]
-    alignment = ["right" if is_numeric else "left" for is_numeric in numeric]
-    click.echo(tabulate(cells, list(rows[0]), disable_numparse=True, colalign=alignment))
-
-
 def show_benchmark(result: BenchmarkFile) -> None:
-    raw, ensemble, same = result.arms[RAW], result.arms[ENSEMBLE], result.equivalence
-    click.echo(f"Single model: {raw.model}{' (imported)' if result.provenance.imported else ''}")
-    click.echo(f"Ensemble: {', '.join(ensemble.models or ())}")
-    click.echo(f"Mean MAE of C11, C12 and C44 over {raw.n_cases} elements, in GPa:\n")
+    say(f"{benchmark_sentences(result)}\n")
+    say(f"Single model: {result.arms[RAW].model}{' (imported)' if result.provenance.imported else ''}")
+    say(f"Ensemble: {', '.join(result.arms[ENSEMBLE].models or ())}")
+    say("Mean absolute error (MAE) of C11, C12 and C44:\n")
     show_table(
         [
             {
-                "arm": f"{ARMS[name].letter or '-'} {name}{' *' if arm.uses_held_out_reference else ''}",
-                "vs PBE": arm.mae_cij_mean,
-                "95% interval": "{:.2f} to {:.2f}".format(*arm.mae_cij_ci95),
-                "vs r2SCAN": arm.mae_cij_mean_r2scan,
-                "core-hours": f"{arm.core_hours:.3g}",
+                "method": f"{ARMS[name].letter or '-'} {name}{' *' if arm.uses_held_out_reference else ''}",
+                "against PBE (GPa)": arm.mae_cij_mean,
+                "95% interval": span(arm.mae_cij_ci95, 2),
+                "against r2SCAN (GPa)": arm.mae_cij_mean_r2scan,
+                "cost (core-s)": 3600 * arm.core_hours,
+                "prediction": ARMS[name].prediction,
             }
             for name, arm in result.arms.items()
         ]
     )
-    click.echo("\n* Uses the scored element's own reference, so it cannot be deployed.")
-    click.echo(
-        f"1x1x1 is {'equivalent' if same.equivalent else 'not shown to be equivalent'} to 3x3x3 "
-        f"(MAE difference {same.mae_difference:z.2f} GPa), "
-        f"at 1/{result.cost_ratios['ref_vs_raw']:.1f} of the cost."
-    )
+    say("\n* Adds the shift, the metal's own r2SCAN minus PBE constants, so it cannot correct a material with no DFT.")
 
 
 def show_json(records: Sequence[Record]) -> None:
@@ -125,40 +128,56 @@ def _higher_findings(row: Candidate) -> Iterator[str]:
         yield f"the verdict changed, since {row.verdict_changed_because}"
     if row.overtaking_temperature is not None:
         yield (
-            f"{row.ordered_drive:+.0f} against ordered phases, which it overtakes at {row.overtaking_temperature:.0f} K"
+            f"dG = {row.ordered_drive:+.0f} meV/atom against ordered phases, and more stable than those above "
+            f"{row.overtaking_temperature:.0f} K"
         )
     if row.ordering_temperature:
         temperature = f"{row.ordering_temperature:.0f} +- {row.ordering_uncertainty:.0f} K"
         yield f"{row.ordering_kind} at {temperature} ({row.ordering_energies} energies)"
-    if c := row.elastic_tensor:
-        c11, c12, c44 = row.corrected_constants or (c[0][0], c[0][1], c[3][3])
+    if constants := cubic_constants(row):
         stability = "stable" if row.stable else "unstable"
-        yield (
-            f"C11, C12, C44 = {c11:.0f}, {c12:.0f}, {c44:.0f} GPa, mechanically {stability}, G/K = {row.pugh_ratio:.2f}"
-        )
+        yield f"C11, C12, C44 = {constants} GPa, mechanically {stability}, G/K = {row.pugh_ratio:.2f}"
     yield from dict.fromkeys(filter(None, [row.ordering_reason, row.elastic_reason, *row.failures]))
 
 
 def _show_drives(rows: Sequence[Candidate]) -> None:
-    higher = [
-        key
-        for key in ("relaxed_drive", "mixing_enthalpy", "disagreement")
-        if any(getattr(row, key) is not None for row in rows)
+    say("Energies in meV/atom:\n")
+    table = [
+        {
+            "alloy": alloy_name(row),
+            "dG": row.drive,
+            "sigma": row.sigma,
+            "dG + sigma": row.conservative,
+            "leverage": estimate(row.leverage, digits=3),
+            "verdict": None if row.has_verdict else outcome(row),
+            "DFT-based dG": row.drive_dft,
+            "its sigma": row.sigma_dft,
+            "relaxed dG": row.relaxed_drive,
+            "mixing enthalpy": row.mixing_enthalpy,
+            "second model's difference": row.disagreement,
+        }
+        for row in rows
     ]
-    show_table(
-        [
-            {key: getattr(row, key) for key in ("formula", "drive", "sigma", "conservative")}
-            | {"leverage": f"{row.leverage:.3f}"}
-            | (
-                {"drive_dft": row.drive_dft, "sigma_dft": row.sigma_dft}
-                if row.has_verdict
-                else {"verdict": "survives" if row.survives else "uncertain" if row.uncertain else "rejected"}
-            )
-            | {key: getattr(row, key) for key in higher}
-            for row in rows
-        ],
-        digits=1,
-    )
+    show_table(without_empty_columns(table), digits=1)
+    say(f"\n{_DRIVE_KEY}")
+
+
+def _show_terms(rows: Sequence[Candidate]) -> None:
+    say("\ndG = cluster expansion - relaxation - TS - convex hull, in meV/atom:\n")
+    table = [
+        {
+            "alloy": alloy_name(row),
+            "cluster expansion": row.terms.expansion,
+            "relaxation": row.terms.relaxation,
+            "TS": row.terms.entropy,
+            "convex hull": row.terms.hull,
+            "sigma of expansion": row.terms.sigma_expansion,
+            "sigma of relaxation": row.terms.sigma_relaxation,
+            "competing phases": ", ".join(f"{x:.0%} {name}" for name, x in sorted(row.terms.hull_phases.items())),
+        }
+        for row in rows
+    ]
+    show_table(table, digits=1)
 
 
 def show_candidates(
@@ -166,90 +185,69 @@ def show_candidates(
 ) -> None:
     if table := alloy_table(rows, objectives):
         show_table(table)
-        click.echo()
+        say(f"\n{VERDICT_KEY}\n")
     if drives:
         _show_drives(rows)
     for row in rows:
         if findings := list(_higher_findings(row)):
-            click.echo(f"{row.formula}: {'; '.join(findings)}")
+            say(f"- {alloy_name(row)}: {'; '.join(findings)}", indent="  ")
     if terms:
-        click.echo("\ndrive = expansion - relaxation - entropy - hull\n")
-        names = ("expansion", "relaxation", "entropy", "hull", "sigma_expansion", "sigma_relaxation")
-        show_table(
-            [
-                {"formula": row.formula, **{name: getattr(row.terms, name) for name in names}}
-                | {"hull phases": ", ".join(f"{x:.2f} {name}" for name, x in sorted(row.terms.hull_phases.items()))}
-                for row in rows
-            ],
-            digits=1,
-        )
+        _show_terms(rows)
 
 
 def show_screen(result: ScreenFile) -> None:
     system, checks = result.system, result.checks
+    say(f"{'-'.join(system.elements)}, screened as {system.lattice}: {headline(result)}\n")
     if result.thermodynamics:
-        click.echo(f"{'-'.join(system.elements)}, screened as {system.lattice}: {headline(result)}\n")
-        show_candidates(best_first(result)[:12], drives=False, objectives=result.objectives)
+        show_candidates(best_first(result)[:_ALLOYS_SHOWN], drives=False, objectives=result.objectives)
         if overturned := [row for row in result.candidates if row.verdict_changed_because and not row.survives]:
-            click.echo(f"The ladder overturned {len(overturned)}:")
-            click.echo("\n".join(f"  {row.formula}: {row.verdict_changed_because}" for row in overturned))
+            say(f"Follow-up calculations overturned {counted(len(overturned), 'verdict')}:")
+        for row in overturned:
+            say(f"- {alloy_name(row)}: {row.verdict_changed_because}", indent="  ")
     else:
-        click.echo(
-            f"{system.lattice} {' '.join(system.elements)} at {result.temperature:g} K by {result.source}: "
-            f"{result.n_survivors} of {len(result.candidates)} candidates survive. The best, in meV/atom:\n"
-        )
-        show_candidates(result.candidates[:12])
+        show_candidates(result.candidates[:_ALLOYS_SHOWN])
     if own := result.label_checks:
-        click.echo(
-            f"\nOn {own.n_held_out} of your cells, held out: RMSE {own.rmse:.1f} meV/atom, "
-            f"and at most {own.largest_error:.1f}."
+        say(
+            f"\nOn {own.n_held_out} of your cells, held out, the RMS error is {own.rmse:.1f} meV/atom, "
+            f"and the largest {own.largest_error:.1f}."
         )
     if result.labels == "user":
-        click.echo(
-            f"On {checks.n_checks} cells relaxed by {result.model.name}, the screen and that model differ by "
-            f"{checks.rmse:.1f} meV/atom (RMS). Relaxed drives are that model's too."
+        say(
+            f"On {counted(checks.n_checks, 'cell')} relaxed by {result.model.name}, the screen and that model differ "
+            f"by {checks.rmse:.1f} meV/atom (RMS). Relaxed values are that model's too."
         )
     else:
-        click.echo(
-            f"\nOn {checks.n_checks} held-out relaxed cells: RMSE {checks.rmse:.1f} meV/atom, "
-            f"{checks.within_one_sigma:.0%} within one sigma, {checks.within_two_sigma:.0%} within two."
+        say(
+            f"\nOn {counted(checks.n_checks, 'relaxed cell')} that no fit has seen, the screen's RMS error against the "
+            f"model is {checks.rmse:.1f} meV/atom: {checks.within_one_sigma:.0%} are within one standard uncertainty "
+            f"(sigma), and {checks.within_two_sigma:.0%} within two."
         )
     if result.refinement:
         before, *_, after = result.refinement.rounds * 2
-        click.echo(
-            f"With {after.n_labels - before.n_labels} new labels, the sigma that 95% of the region is "
-            f"below went from {before.sigma95:.1f} to {after.sigma95:.1f}."
+        say(
+            f"With {counted(after.n_labels - before.n_labels, 'new training cell')}, the 95th percentile of sigma went "
+            f"from {before.sigma95:.1f} to {after.sigma95:.1f} meV/atom."
         )
     for caveat in result.caveats:
-        click.echo(f"- {caveat}")
+        say(f"- {caveat}", indent="  ")
 
 
-def _with_interval(value: float, interval: Sequence[float]) -> str:
-    return f"{value:.0f} ({interval[0]:.0f} to {interval[1]:.0f})"
-
-
-def _crystal_row(entry: ComputedCrystal | UncomputedCrystal, is_calibrated: bool) -> dict[str, Any]:
-    computed = entry if isinstance(entry, ComputedCrystal) else None
-    row: dict[str, Any] = {"source": entry.name or entry.source, "formula": entry.formula}
-    columns = {"K": "k_vrh", "G": "g_vrh", "E": "youngs_modulus", "Poisson": "poisson_ratio"}
-    row |= {heading: getattr(computed, name, None) for heading, name in columns.items()}
-    if is_calibrated:
-        found, young = computed.calibrated if computed else None, None
-        row["calibrated K (90%)"] = found and _with_interval(found.k_vrh, found.k_interval90)
-        row["calibrated G (90%)"] = found and _with_interval(found.g_vrh, found.g_interval90)
-        if found and found.youngs_modulus is not None and found.youngs_interval90:
-            young = _with_interval(found.youngs_modulus, found.youngs_interval90)
-        row["calibrated E (90%)"] = young
-    flags = [*computed.flags, *["uncertain"] * bool(computed.uncertain)] if computed else ["failed"]
-    return row | {"flags": " ".join(flags)}
+def show_phases(result: PhasesFile) -> None:
+    say(f"{phases_headline(result)}\n")
+    show_table(phases_table(result))
+    say(f"\n{OTHERWISE}\nEnergies are from DFT, and from {result.model.name} where there is no DFT value.")
 
 
 def show_crystals(result: ElasticFile) -> None:
-    click.echo(f"Model: {result.model.name}. Moduli in GPa:\n")
-    show_table([_crystal_row(entry, result.calibration is not None) for entry in result.structures])
-    click.echo(f"\n{calibration_sentence(result)}")
+    say(f"Model: {result.model.name}.\n{crystal_tables.headline(result)}\n")
+    show_table(crystal_tables.moduli_table(result, in_full=False))
+    brackets = " Brackets hold 90% intervals." if result.calibration else ""
+    say(f"\nK, G and E are the bulk, shear and Young's moduli (Voigt-Reuss-Hill). Raw is the model's own.{brackets}")
+    say(calibration_sentence(result))
+    for flag, meaning in crystal_tables.flag_meanings(result).items():
+        say(f"- {flag}: {meaning}.", indent="  ")
     if rows := dft.tensor_rows(result):
-        click.echo("\nBy DFT, in GPa:\n")
+        say("\nBy DFT:\n")
         show_table(rows)
     if len(result.structures) == 1 and result.computed:
         crystal = result.computed[0]
@@ -259,7 +257,7 @@ def show_crystals(result: ElasticFile) -> None:
 
 def _show_tensor(whose: str, tensor: list[list[float]] | None) -> None:
     if tensor:
-        click.echo(f"\n{whose} in the standard (IEEE) frame, in GPa (xx yy zz yz xz xy); --json has the input's too:")
+        say(f"\n{whose} in the standard (IEEE) frame, in GPa (xx yy zz yz xz xy); --json has the input's too:")
         for line in tensor:
             click.echo("".join(f"{value:z9.1f}" for value in line))
 
@@ -272,24 +270,24 @@ def show_dft_energies(result: PhasesFile, as_json: bool) -> None:
     if result.dft == []:
         click.echo(dft.NOTHING_TO_COMPUTE, err=True)
     if result.dft and not as_json:
-        click.echo("\nBy DFT, in meV/atom above the elements:\n")
+        say("\nBy DFT, relative to the elements, beside the model's estimates and their 90% intervals:\n")
         show_table(dft.energy_rows(result))
-        click.echo("\n".join(["", *dft.changed_verdicts(result)]))
+        say("\n".join(["", *dft.changed_verdicts(result)]))
 
 
 def show_calibration(result: CalibrationFile) -> None:
     validation = result.validation
-    click.echo(
+    say(f"{verdict_sentence(result)}\n")
+    say(
         f"{result.model.name}, cross-validated on {validation.n_scored} of {result.n_reference} crystals "
-        f"({validation.n_unstable} unstable, {len(result.failed_crystals)} failed), in GPa:\n"
+        f"({validation.n_unstable} unstable, {len(result.failed_crystals)} failed). MAE is the mean absolute error:\n"
     )
     show_table(
         [
-            {"modulus": name, "MAE raw": each.mae_raw, "MAE calibrated": each.mae_calibrated}
-            | {"within the 90% interval": f"{each.coverage90:.1%}", "its median width": each.median_width90}
+            {"quantity": _QUANTITIES[name], "MAE, raw": each.mae_raw, "MAE, calibrated": each.mae_calibrated}
+            | {"within 90% interval": f"{each.coverage90:.1%}", "its median width": each.median_width90}
             for name, each in validation.accuracy
             if each
         ]
     )
-    click.echo(f"\n{verdict_sentence(result)}")
-    click.echo(f"Use it: aiida-lupine elastic FILE --calibration {result.provenance.workflow_uuid}")
+    click.echo(f"\nUse it: aiida-lupine elastic FILE --calibration {result.provenance.workflow_uuid}")

@@ -23,7 +23,7 @@ def _show_check(name: str, faults: list[str]) -> None:
 @click.argument("identifier", metavar="ID")
 @out_option
 def report(identifier: str, out: Path) -> None:
-    """Rebuild a workflow's files from the graph. ID is its PK or UUID."""
+    """Write a stored workflow's report and result files again. ID is its PK or UUID."""
     from aiida_lupine.queries.workflows import workflow_record
 
     write_files(workflow_record(identifier), out)
@@ -35,7 +35,10 @@ def report(identifier: str, out: Path) -> None:
 @click.option("--draw", metavar="ARM/ELEMENT|UUID", help="Draw the provenance of one number, such as raw-1x1x1/Cu.")
 @click.option("--to", type=click.Path(dir_okay=False, path_type=Path), default="provenance.svg", show_default=True)
 def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> None:
-    """Check a workflow's graph; exit 0 only if every check holds. ID is its PK or UUID, or its result file."""
+    """Check that a workflow's numbers follow from its stored provenance.
+
+    ID is its PK or UUID, or its result file. The exit status is 0 only if every check holds.
+    """
     from aiida_lupine.queries.workflows import audit_workflow, draw_provenance, node_of_number
     from aiida_lupine.readers.text import parse_json, read_text
 
@@ -64,13 +67,13 @@ def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> Non
 @command()
 @click.option("--element", help="Only crystals that contain this element.")
 @click.option("--model", help="Only this model, by name or SHA-256.")
-@click.option("--arm", help="List this arm of each benchmark, with its errors, in place of the computed cases.")
-@click.option("--alloys", is_flag=True, help="List the candidates of stored screens (meV/atom), in place of those.")
+@click.option("--arm", help="List each benchmark's errors for this method, such as raw-1x1x1.")
+@click.option("--alloys", is_flag=True, help="List the candidates of stored screens (meV/atom).")
 @click.option("--superseded", is_flag=True, help="List what rests on a fit or a DFT value that was replaced since.")
 @click.option("--csv", is_flag=True, help="Print CSV.")
 def results(element: str | None, model: str | None, arm: str | None, alloys: bool, superseded: bool, csv: bool) -> None:
     """List stored results across runs. They are elastic constants (GPa) or, if none match, alloy candidates."""
-    from aiida_lupine.cli.display import show_table
+    from aiida_lupine.cli.terminal import show_table
     from aiida_lupine.queries.results import alloy_results, arm_results, elastic_results
     from aiida_lupine.queries.results import superseded as resting_on_old_fits
     from aiida_lupine.reports.tables import to_csv
@@ -91,7 +94,7 @@ def results(element: str | None, model: str | None, arm: str | None, alloys: boo
     elif csv:
         click.echo(to_csv(rows), nl=False)
     else:
-        show_table(rows)
+        show_table(rows, fit=False)
 
 
 @command()

@@ -22,14 +22,14 @@ class Arm(NamedTuple):
 
 
 ARMS = {
-    RAW: Arm("A", "single model, conventional cell", RAW, False),
-    CORRECTED: Arm("B", "raw - leave-one-out PCA bias + shift", RAW, True),
-    SUPERCELL: Arm("C", "single model, 3x3x3 supercell", SUPERCELL, False),
-    ENSEMBLE: Arm("D", "mean of the distinct models", ENSEMBLE, False),
-    SCALAR_BULK: Arm("E", "raw + leave-one-out alpha * shift", RAW, True),
-    SCALAR_BULK_SUPERCELL: Arm("", "arm E, fitted on the supercell", SUPERCELL, True),
-    SHIFT_ONLY: Arm("", "raw + shift, with no fit", RAW, True),
-    DEPLOYABLE: Arm("", "raw, corrected as learnt from other crystals", RAW, False),
+    RAW: Arm("A", "one model, conventional cell", RAW, False),
+    CORRECTED: Arm("B", "A, less its bias on the other metals (PCA), plus the shift", RAW, True),
+    SUPERCELL: Arm("C", "one model, 3x3x3 supercell", SUPERCELL, False),
+    ENSEMBLE: Arm("D", "mean of the models", ENSEMBLE, False),
+    SCALAR_BULK: Arm("E", "A plus the shift, scaled to fit the other metals", RAW, True),
+    SCALAR_BULK_SUPERCELL: Arm("", "E, on the supercell", SUPERCELL, True),
+    SHIFT_ONLY: Arm("", "A plus the shift, with no fit", RAW, True),
+    DEPLOYABLE: Arm("", "A, corrected as learnt from other crystals", RAW, False),
 }
 
 # As (costlier arm, cheaper arm). The preprint's file names a saving `cheap_vs_costly`, and an overhead `costly_vs_raw`.

@@ -18,7 +18,7 @@ def _parity(key: str, name: str, axes: Axes, result: CalibrationFile) -> None:
         predicted = [getattr(getattr(row, kind), key) for row in rows]
         axes.plot(reference, predicted, ".", color=colour, markersize=3, alpha=0.7, label=kind)
     axes.set(xlabel=f"Reference {name} modulus (GPa)", ylabel=f"Predicted {name} modulus (GPa)")
-    page.legend_above(axes, 2, markerscale=3)
+    page.legend_above(axes, markerscale=3)
 
 
 def write(result: CalibrationFile, folder: Path) -> list[Path]:

@@ -25,7 +25,7 @@ def _errors(axes: Axes, result: ComparisonFile) -> None:
                 axes.vlines(place, *ends, color="black", linewidth=1)
     axes.set_xticks(range(len(_ERRORS)), _ERRORS.values())
     axes.set(ylabel="Mean absolute error (GPa)")
-    page.legend_above(axes, 3)
+    page.legend_above(axes)
 
 
 def _parity(key: str, name: str, axes: Axes, result: ComparisonFile) -> None:
@@ -35,7 +35,7 @@ def _parity(key: str, name: str, axes: Axes, result: ComparisonFile) -> None:
         predicted = [getattr(row.models[model.name].best, key) for row in rows]
         axes.plot([getattr(row.reference, key) for row in rows], predicted, ".", color=colour, label=model.name)
     axes.set(xlabel=f"Reference {name} modulus (GPa)", ylabel=f"Corrected {name} modulus (GPa)")
-    page.legend_above(axes, 3)
+    page.legend_above(axes)
 
 
 def write(result: ComparisonFile, folder: Path) -> list[Path]:

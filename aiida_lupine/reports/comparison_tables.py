@@ -3,23 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from aiida_lupine.records.base import Cell, Record
+from aiida_lupine.records.base import Record
 from aiida_lupine.records.comparison import ComparedCrystal, ComparisonFile, Errors, JudgedCrystal, ModelResult
-
-Row = dict[str, Cell]
-
-
-def _estimate(value: float | None, interval: Sequence[float] | None, digits: int = 1) -> str:
-    if value is None:
-        return ""
-    ends = f" ({interval[0]:z.{digits}f} to {interval[1]:z.{digits}f})" if interval else ""
-    return f"{value:z.{digits}f}{ends}"
+from aiida_lupine.reports.words import Row, counted, estimate, reduced, without_empty_columns
 
 
 def _errors(errors: Errors) -> Row:
-    headings = {"K raw": "k_mae_raw", "K corrected": "k_mae", "G raw": "g_mae_raw", "G corrected": "g_mae"}
+    keys = {"K raw": "k_mae_raw", "K corrected": "k_mae", "G raw": "g_mae_raw", "G corrected": "g_mae"}
     return {
-        name: _estimate(getattr(errors, key), getattr(errors, f"{key}_interval95")) for name, key in headings.items()
+        f"{name} (GPa)": estimate(getattr(errors, key), getattr(errors, f"{key}_interval95"), 1)
+        for name, key in keys.items()
     }
 
 
@@ -30,8 +23,8 @@ def model_table(result: ComparisonFile) -> list[Row]:
             **_errors(each),
             "failed": each.n_failed,
             "unstable": each.n_unstable,
-            "corrected from": f"{each.n_training} crystals" if each.n_training else "none",
-            "core s per crystal": _estimate(each.core_seconds_per_crystal, None, 2),
+            "correction fitted to": counted(each.n_training, "crystal") if each.n_training else "none",
+            "core-seconds per crystal": estimate(each.core_seconds_per_crystal, None, 2),
         }
         for each in result.models
     ]
@@ -42,8 +35,8 @@ def pair_table(result: ComparisonFile) -> list[Row]:
         {
             "first": each.first,
             "second": each.second,
-            "first minus second": _estimate(each.difference, each.difference_interval95),
-            "p": f"{each.p_value:.2g}",
+            "first minus second (GPa)": estimate(each.difference, each.difference_interval95, 1),
+            "p-value": f"{each.p_value:.2g}",
         }
         for each in result.paired_tests
     ]
@@ -64,15 +57,15 @@ def _raw(result: ModelResult) -> str:
 def crystal_table(result: ComparisonFile) -> list[Row]:
     rows = []
     for each in result.structures:
-        row: Row = {"source": each.name or each.source, "formula": each.formula}
-        row |= {f"{model.name} raw K / G": _raw(each.models[model.name]) for model in result.models}
+        row: Row = {"source": each.name or each.source, "formula": reduced(each.formula)}
+        row |= {f"raw K / G (GPa) by {model.name}": _raw(each.models[model.name]) for model in result.models}
         agreed, apart = each.consensus, each.disagreement
-        row["apart"] = f"{apart.k_vrh:.0f} / {apart.g_vrh:.0f}" if apart else ""
-        row["consensus K"] = _estimate(agreed.k_vrh, agreed.k_interval90, 0) if agreed else ""
-        row["consensus G"] = _estimate(agreed.g_vrh, agreed.g_interval90, 0) if agreed else ""
+        row["spread of K / G (GPa)"] = f"{apart.k_vrh:.0f} / {apart.g_vrh:.0f}" if apart else ""
+        row["consensus K (GPa)"] = estimate(agreed.k_vrh, agreed.k_interval90) if agreed else ""
+        row["consensus G (GPa)"] = estimate(agreed.g_vrh, agreed.g_interval90) if agreed else ""
         row["uncertain for"] = " ".join(model.name for model in result.models if each.models[model.name].uncertain)
         rows.append(row)
-    return rows
+    return without_empty_columns(rows)
 
 
 def flat(record: Record | None, prefix: str = "") -> Row:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from aiida_lupine.records.screen import Candidate, CandidatesFile, LadderFile, ScreenFile
 from aiida_lupine.reports import page
-from aiida_lupine.reports.candidates import alloy_table
+from aiida_lupine.reports.candidates import VERDICT_KEY, alloy_table, follow_up_table, passing_sentence
 from aiida_lupine.reports.structures import write_structures
 from aiida_lupine.reports.tables import write_csv
 
@@ -41,7 +41,7 @@ def _short_range_order(row: Candidate, axes: Axes, _: CandidatesFile) -> None:
     axes.axhline(0, color=page.GREY, linewidth=0.6)
     axes.set(xscale="log", xlabel="Temperature (K)", ylabel="Warren-Cowley parameter")
     page.plain_log_axis(axes.xaxis)
-    page.legend_above(axes, _PAIRS_DRAWN + 1)
+    page.legend_above(axes)
 
 
 def order_figures(result: CandidatesFile) -> dict[str, Candidate]:
@@ -62,5 +62,8 @@ def write(result: LadderFile, folder: Path) -> list[Path]:
         order_drawings(result),
         orders=order_figures(result),
         alloys=alloy_table(result.candidates),
+        verdict_key=VERDICT_KEY,
+        follow_up_rows=follow_up_table(result.candidates),
+        headline=passing_sentence(result),
     )
     return [*files, *write_candidates(result, folder)]

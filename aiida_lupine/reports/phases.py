@@ -14,7 +14,7 @@ from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.records.stability import SOLUTIONS, PhasesFile
 from aiida_lupine.reports import dft, page
 from aiida_lupine.reports.tables import write_csv
-from aiida_lupine.reports.verdicts import verdict_cells
+from aiida_lupine.reports.verdicts import OTHERWISE, phases_headline, phases_table
 
 if TYPE_CHECKING:
     from aiida_lupine.stability.verdict import Judge
@@ -26,14 +26,8 @@ _TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 3**0.5 / 2]])
 
 def _legend(axes: Axes) -> None:
     handles = [Patch(color=colour, label=f"{name} alone") for name, colour in zip(SOLUTIONS, _COLOURS, strict=True)]
-    page.legend_above(
-        axes,
-        4,
-        handles=[
-            *handles,
-            Patch(facecolor="#eeeeee", edgecolor=page.GREY, label="several phases, a compound or liquid"),
-        ],
-    )
+    rest = Patch(facecolor="#eeeeee", edgecolor=page.GREY, label="several phases, compound or liquid")
+    page.legend_above(axes, [*handles, rest], handlelength=1)
 
 
 def _own(result: PhasesFile, elements: tuple[str, ...]) -> Floats:
@@ -70,7 +64,7 @@ def _ternary(judge: "Judge", elements: tuple[str, ...], axes: Axes, result: Phas
     melting = judge.mean_melting(fractions_of([dict.fromkeys(elements, 1 / 3)], judge.system.elements))[0]
     temperature = result.temperature or round(0.6 * melting, -2)
     colours = np.array([*_COLOURS, "#eeeeee"])[_lattices_at(ranges, temperature)]
-    axes.scatter(shares @ _TRIANGLE[:, 0], shares @ _TRIANGLE[:, 1], c=colours, marker="h", s=22, linewidths=0)
+    axes.scatter(shares @ _TRIANGLE[:, 0], shares @ _TRIANGLE[:, 1], c=colours, marker="h", s=19, linewidths=0)
     axes.plot(*(_own(result, elements) @ _TRIANGLE).T, "x", color="black")
     for element, corner, offset in zip(elements, _TRIANGLE, ((-16, -4), (16, -4), (16, -4)), strict=True):
         axes.annotate(element, corner, offset, textcoords="offset points", ha="center")
@@ -90,8 +84,8 @@ def write(result: PhasesFile, folder: Path) -> list[Path]:
     drawn = [each for each in systems if len(each) in (2, 3)][:_MOST_DIAGRAMS]
     drawings = {"-".join(each): partial(_binary if len(each) == 2 else _ternary, judge, each) for each in drawn}
     (folder / "alloys.tdb").write_text(tdb_text(result.thermodynamics), encoding="utf-8")
-    rows = [(each.formula, verdict_cells(each)) for each in result.alloys]
     table = write_csv([each.cells() | {"model": result.model.name} for each in result.alloys], folder / "phases.csv")
     checks = {"dft_rows": dft.energy_rows(result), "changes": dft.changed_verdicts(result)}
-    files = page.write_page("phases", result, folder, drawings, rows=rows, no_dft=dft.NOTHING_TO_COMPUTE, **checks)
+    words = {"headline": phases_headline(result), "otherwise": OTHERWISE, "no_dft": dft.NOTHING_TO_COMPUTE}
+    files = page.write_page("phases", result, folder, drawings, rows=phases_table(result), **words, **checks)
     return [*files, table, folder / "alloys.tdb"]

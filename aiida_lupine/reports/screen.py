@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +10,10 @@ from matplotlib.axes import Axes
 from aiida_lupine.records.base import Record
 from aiida_lupine.records.screen import ScreenFile
 from aiida_lupine.reports import page
-from aiida_lupine.reports.candidates import alloy_table, best_first, headline
+from aiida_lupine.reports.candidates import VERDICT_KEY, alloy_table, best_first, follow_up_table, headline
 from aiida_lupine.reports.ladder import order_drawings, order_figures, write_candidates
+from aiida_lupine.reports.point_labels import label_points
+from aiida_lupine.reports.words import SIGMA, alloy_name
 
 _RANKS_DRAWN = 30
 _RANGES_DRAWN = 12
@@ -26,18 +27,20 @@ def _ranking(axes: Axes, result: ScreenFile) -> None:
     rows = result.candidates[:_RANKS_DRAWN]
     ranks, raw, conservative = (_column(rows, key) for key in ("rank", "drive", "conservative"))
     axes.vlines(ranks, raw, conservative, color=page.GREY, linewidth=1)
-    axes.plot(ranks, raw, "o", color=page.SKY, label="raw drive")
-    axes.plot(ranks, conservative, "v", color=page.BLUE, label="conservative: drive + sigma")
+    axes.plot(ranks, raw, "o", color=page.SKY, label="ΔG")
+    axes.plot(ranks, conservative, "v", color=page.BLUE, label=f"ΔG + {SIGMA}")
     if relaxed := [row for row in rows if row.relaxed_drive is not None]:
         label = "relaxed by the model" if result.labels == "user" else "relaxed"
         axes.plot(_column(relaxed, "rank"), _column(relaxed, "relaxed_drive"), "x", color=page.RED, label=label)
-    axes.set(xlabel="Rank", ylabel="meV/atom")
-    page.legend_above(axes, 3)
+    axes.set(xlabel="Rank", ylabel="Above the competing phases (meV/atom)")
+    page.legend_above(axes)
 
 
 def _ranges(axes: Axes, result: ScreenFile) -> None:
     rows = best_first(result)[:_RANGES_DRAWN]
-    axes.set_position((0.3, 0.14, 0.67, 0.82))
+    names = [page.shortened(alloy_name(row)) for row in rows]
+    left = 0.04 + 0.0105 * max(map(len, names), default=0)
+    axes.set_position((left, 0.135, 0.96 - left, 0.84))
     for place, row in enumerate(rows):
         spans = [(low, high - low) for low, high in row.single_phase_ranges or ()]
         axes.broken_barh(spans, (place - 0.3, 0.6), color=page.SKY if row.survives else page.GREY)
@@ -45,7 +48,7 @@ def _ranges(axes: Axes, result: ScreenFile) -> None:
             axes.plot(row.single_phase_interval90, [place] * 2, "|-", color=page.BLUE, linewidth=1)
     if not result.any_temperature:
         axes.axvline(result.temperature, color=page.RED, linewidth=1)
-    axes.set_yticks(range(len(rows)), [row.formula for row in rows], size=7)
+    axes.set_yticks(range(len(rows)), names, size=8)
     axes.set(xlabel="Single-phase range (K)", xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
 
 
@@ -62,8 +65,8 @@ def _parity(axes: Axes, result: ScreenFile) -> None:
     page.diagonal(axes, [*relaxed, *screened])
     axes.errorbar(relaxed, screened, _column(rows, "sigma"), fmt="none", ecolor=page.SKY, linewidth=0.7, zorder=1)
     _by_fate(axes, rows, relaxed, screened)
-    axes.set(xlabel="Relaxed drive (meV/atom)", ylabel="Screened drive, with sigma (meV/atom)")
-    page.legend_above(axes, 2)
+    axes.set(xlabel="Relaxed ΔG (meV/atom)", ylabel=f"Screened ΔG ± {SIGMA} (meV/atom)")
+    page.legend_above(axes)
 
 
 def _label_parity(axes: Axes, result: ScreenFile) -> None:
@@ -80,12 +83,16 @@ def _leverage(axes: Axes, result: ScreenFile) -> None:
     corners = result.corners if result.expansion.corners == "free" else []
     for row in corners:
         axes.plot(row.leverage, abs(row.error), "*", color=page.RED, markersize=9)
-        axes.annotate(row.formula, (row.leverage, abs(row.error)), (4, 3), textcoords="offset points", size=8)
-    ordered = sorted([*rows, *corners], key=attrgetter("leverage"))
-    axes.plot(_column(ordered, "leverage"), _column(ordered, "sigma"), color=page.GREEN, label="sigma")
-    axes.set(xscale="log", xlabel="Leverage", ylabel="Size of the screen's error (meV/atom)", ylim=(0, None))
+    # Not a line: sigma has a part from relaxation, which does not follow leverage.
+    every = [*rows, *corners]
+    axes.plot(_column(every, "leverage"), _column(every, "sigma"), "_", color=page.GREEN, label=f"its {SIGMA}")
+    axes.set(xscale="log", xlabel="Leverage (distance from the training cells)", ylabel="Size of the error (meV/atom)")
+    axes.set_ylim(0, None)
     page.plain_log_axis(axes.xaxis)
-    page.legend_above(axes, 3)
+    page.legend_above(axes)
+    if corners:
+        errors = [abs(row.error) for row in corners]
+        label_points(axes, [row.formula for row in corners], [row.leverage for row in corners], errors)
 
 
 def _coverage(axes: Axes, result: ScreenFile) -> None:
@@ -96,9 +103,9 @@ def _coverage(axes: Axes, result: ScreenFile) -> None:
         widths, [100 * math.erf(width / 2**0.5) for width in widths], color=page.GREY, label="a normal distribution"
     )
     axes.plot(widths, 100 * (scaled <= widths[:, None]).mean(axis=1), color=page.BLUE, label="held-out cells")
-    axes.set(xlabel="Error, in sigmas", ylabel="Share within it (%)", xlim=(0, 4), ylim=(0, 101))
+    axes.set(xlabel=f"Size of the error / {SIGMA}", ylabel="Share within it (%)", xlim=(0, 4), ylim=(0, 101))
     axes.grid(color="#e6e9ed")
-    page.legend_above(axes, 2)
+    page.legend_above(axes)
 
 
 def _composition_map(axes: Axes, result: ScreenFile) -> None:
@@ -110,18 +117,18 @@ def _composition_map(axes: Axes, result: ScreenFile) -> None:
         drive, sigma = (_column(rows, key)[order].astype(float) for key in keys)
         axes.errorbar(x[order, 1], drive, sigma, fmt=".", color=page.BLUE, ecolor=page.SKY)
         axes.axhline(0, color=page.GREY, linewidth=1)
-        axes.set(xlabel=f"Fraction of {elements[1]}", ylabel="Drive, with sigma (meV/atom)", xlim=(0, 1))
+        axes.set(xlabel=f"Fraction of {elements[1]}", ylabel=f"ΔG ± {SIGMA} (meV/atom)", xlim=(0, 1))
         return
-    axes.set_position((0.06, 0.12, 0.9, 0.8))
+    axes.set_position((0.06, 0.135, 0.85, 0.775))
     image = axes.imshow(np.ma.masked_equal(x.T, 0), aspect="auto", cmap="viridis_r", vmin=0, interpolation="nearest",
                         extent=(0.5, len(rows) + 0.5, len(elements) - 0.5, -0.5))  # fmt: skip
     last = max((place for place, row in enumerate(rows, 1) if row.survives), default=0)
     if 0 < last < len(rows):
-        axes.axvline(last + 0.5, color=page.RED, label="the last survivor")
-        page.legend_above(axes, 1)
+        axes.axvline(last + 0.5, color=page.RED, label="the last that passes")
+        page.legend_above(axes)
     axes.set_yticks(range(len(elements)), elements)
     axes.set(xlabel="Rank")
-    axes.figure.colorbar(image, label="Fraction", fraction=0.05)
+    axes.figure.colorbar(image, label="Atomic fraction", fraction=0.05)
 
 
 def write(result: ScreenFile, folder: Path) -> list[Path]:
@@ -135,6 +142,7 @@ def write(result: ScreenFile, folder: Path) -> list[Path]:
         drawings |= {"error_against_leverage": _leverage, "coverage": _coverage}
     if result.label_checks:
         drawings["label_parity"] = _label_parity
+    shortlisted = [row for row in result.candidates if row.relaxation_uuid]
     return [
         *page.write_page(
             "screen",
@@ -143,6 +151,9 @@ def write(result: ScreenFile, folder: Path) -> list[Path]:
             drawings,
             orders=order_figures(result),
             alloys=alloy_table(best_first(result), result.objectives),
+            verdict_key=VERDICT_KEY,
+            shortlisted=shortlisted,
+            follow_up_rows=follow_up_table(shortlisted),
             headline=headline(result),
         ),
         *write_candidates(result, folder),

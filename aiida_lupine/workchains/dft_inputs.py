@@ -21,6 +21,7 @@ from aiida_lupine.graph.nodes import as_node, as_record
 from aiida_lupine.graph.structures import to_atoms
 from aiida_lupine.profile import load_code
 from aiida_lupine.records.dft import DftSettings, Goal
+from aiida_lupine.reports.words import counted
 from aiida_lupine.workchains.protocols import checked, load_protocol
 
 LOGGER = logging.getLogger("aiida_lupine")
@@ -113,8 +114,8 @@ def announce_tensors(inputs: Mapping[str, Any], structures: Collection[orm.Struc
     fewest, most = min(map(len, taken)), max(map(len, taken))
     LOGGER.info(
         f"DFT plan: {'about' if settings.which == 'all' else 'if all are uncertain, about'} {count} SCF calculations "
-        f"for {len(taken)} of {len(cells)} crystals, on {fewest if fewest == most else f'{fewest} to {most}'} atoms, "
-        + _where(inputs)
+        f"for {len(taken)} of {counted(len(cells), 'crystal')}, "
+        f"on {fewest if fewest == most else f'{fewest} to {most}'} atoms, " + _where(inputs)
     )
 
 

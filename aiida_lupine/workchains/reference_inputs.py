@@ -19,6 +19,7 @@ from aiida_lupine.graph.reference_nodes import reference_of, structure_of
 from aiida_lupine.graph.structures import to_node
 from aiida_lupine.readers.reference import Reference, read_reference, reference_crystal
 from aiida_lupine.records.calibration import Calibration, CalibrationFile, CrystalPredictions, Fold, Predictor
+from aiida_lupine.reports.words import counted
 from aiida_lupine.workchains.crystal_inputs import load_group
 
 LOGGER = logging.getLogger("aiida_lupine")
@@ -89,7 +90,7 @@ def learnt_entries(own: Sequence[Entry] = ()) -> list[Entry]:
             known[_formula(entry)].append(entry.reference.atoms)
             entries.append(entry)
     if entries:
-        LOGGER.info(f"This profile's DFT tensors of {len(entries)} crystals join the reference set.")
+        LOGGER.info(f"This profile's DFT tensors of {counted(len(entries), 'crystal')} join the reference set.")
     return entries
 
 

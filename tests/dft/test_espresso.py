@@ -59,7 +59,7 @@ def test_silicon_with_its_ions_relaxed_then_reused_audited_and_archived(cli, she
     """A plain DFT workflow gives 153, 57 and 74 GPa. With clamped ions C44 is about 100."""
     command = ["elastic", write(bulk("Si", cubic=True)), "--model", "offline", "--out", tmp_path / "out"]
     first = cli(*command, "--json", "--dft")
-    assert "about 5 SCF calculations for 1 of 1 crystals, on 2 atoms" in first.stderr.splitlines()[0]
+    assert "about 5 SCF calculations for 1 of 1 crystal, on 2 atoms" in first.stderr.splitlines()[0]
     (crystal,) = json.loads(first.stdout)
     dft, tensor = crystal["dft"], np.array(crystal["dft"]["elastic_tensor"])
     assert [tensor[0, 0], tensor[0, 1], tensor[3, 3]] == pytest.approx([153, 57, 74], abs=2)
@@ -89,7 +89,7 @@ def test_dft_tensors_join_calibrations_and_comparisons(cli, write, tmp_path):
     (crystal,) = json.loads(cli("elastic", silicon, "--model", "offline", "--json", "--dft").stdout)
     expected = pytest.approx({key: crystal["dft"][key] for key in ("k_vrh", "g_vrh")})
     done = cli("calibrate", "--model", "offline", "--limit", 6, "--out", tmp_path)
-    assert "DFT tensors of 1 crystals join" in done.stderr
+    assert "DFT tensors of 1 crystal join" in done.stderr
     rows = json.loads((tmp_path / "calibration.json").read_text())["validation"]["rows"]
     assert [row["reference"] for row in rows if row["formula"] == "Si8"] == [expected]
     cli("audit", tmp_path / "calibration.json")
