@@ -185,7 +185,7 @@ def show_candidates(
 ) -> None:
     if table := alloy_table(rows, objectives):
         show_table(table)
-        say(f"\n{VERDICT_KEY}\n")
+        say(f"\n{VERDICT_KEY}" + "\n" * drives)
     if drives:
         _show_drives(rows)
     for row in rows:

@@ -11,8 +11,8 @@ from tabulate import tabulate
 
 _NARROWEST, _WIDEST = 80, 120
 _GAP = 2
-_LONGEST_CELL = 40
-"""A longer one wraps, in the room that is left if that is at least this."""
+_NARROWEST_WRAPPED = 30
+"""Text is not wrapped into a column narrower than this."""
 
 
 def _width() -> int:
@@ -38,9 +38,15 @@ class _Column:
         # tabulate pads each heading by two.
         self.width = max(*map(len, self.cells), *(len(word) + 2 for word in heading.split()))
 
-    def wrap(self, width: int) -> None:
-        self.cells = [_wrapped(cell, width) for cell in self.cells]
-        self.width = max(len(line) for cell in [*self.cells, self.heading + "  "] for line in cell.split("\n"))
+    @property
+    def least_width(self) -> int:
+        words = (len(word) for cell in self.cells for word in cell.split())
+        return max([min(self.width, _NARROWEST_WRAPPED), *words])
+
+    def narrow_to(self, room: int) -> None:
+        if room < self.width:
+            self.width = max(room, self.least_width)
+            self.cells = [_wrapped(cell, self.width) for cell in self.cells]
 
 
 def _blocks(columns: Sequence[_Column]) -> list[list[_Column]]:
@@ -49,11 +55,10 @@ def _blocks(columns: Sequence[_Column]) -> list[list[_Column]]:
     blocks = [[first]]
     for column in others:
         room = _width() - sum(each.width + _GAP for each in blocks[-1])
-        if room < min(column.width, _LONGEST_CELL) and len(blocks[-1]) > 1:
+        if room < column.least_width and len(blocks[-1]) > 1:
             blocks.append([first])
             room = _width() - first.width - _GAP
-        if column.width > max(room, _LONGEST_CELL):
-            column.wrap(max(room, _LONGEST_CELL))
+        column.narrow_to(room)
         blocks[-1].append(column)
     return blocks
 

@@ -12,7 +12,7 @@ _ALWAYS_SHOWN = ("density", "youngs_modulus", "k_vrh", "g_vrh", "single_phase_fr
 # The stored reasons that speak of the ladder.
 _STOPPED = {"it reached the top": "all were done", "not among the best survivors": "not among the best that pass"}
 VERDICT_KEY = (
-    "An alloy passes if it stays single-phase with every energy one standard error against it. Formulas are in atomic "
+    "An alloy passes if it stays single-phase with every energy one standard uncertainty against it. Formulas are in atomic "
     f"fractions. E, K and G are Young's, bulk and shear moduli; brackets hold 90% intervals. {OTHERWISE}"
 )
 
@@ -49,7 +49,7 @@ def _cells(row: Candidate, asked: Sequence[str]) -> Row:
         "single-phase": single_phase_word(row),
         "lattice": row.lattice,
         "range (K)": ", ".join(map(span, row.single_phase_ranges or ())),
-        "its lower end (K), 90% interval": span(row.single_phase_interval90),
+        "90% interval of its start (K)": span(row.single_phase_interval90),
         "density (g/cm3)": estimate(row.density, digits=2),
         "E (GPa)": estimate(row.youngs_modulus, row.youngs_interval90),
         "K (GPa)": estimate(row.k_vrh),

@@ -51,16 +51,16 @@ def chemistry_table(result: ComparisonFile) -> list[Row]:
 
 
 def _raw(result: ModelResult) -> str:
-    return f"{result.k_vrh:.0f} / {result.g_vrh:.0f}" if result.raw else result.status
+    return f"{result.k_vrh:.0f}, {result.g_vrh:.0f}" if result.raw else result.status
 
 
 def crystal_table(result: ComparisonFile) -> list[Row]:
     rows = []
     for each in result.structures:
         row: Row = {"source": each.name or each.source, "formula": reduced(each.formula)}
-        row |= {f"raw K / G (GPa) by {model.name}": _raw(each.models[model.name]) for model in result.models}
+        row |= {f"raw K, G (GPa) by {model.name}": _raw(each.models[model.name]) for model in result.models}
         agreed, apart = each.consensus, each.disagreement
-        row["spread of K / G (GPa)"] = f"{apart.k_vrh:.0f} / {apart.g_vrh:.0f}" if apart else ""
+        row["spread of K, G (GPa)"] = f"{apart.k_vrh:.0f}, {apart.g_vrh:.0f}" if apart else ""
         row["consensus K (GPa)"] = estimate(agreed.k_vrh, agreed.k_interval90) if agreed else ""
         row["consensus G (GPa)"] = estimate(agreed.g_vrh, agreed.g_interval90) if agreed else ""
         row["uncertain for"] = " ".join(model.name for model in result.models if each.models[model.name].uncertain)

@@ -49,6 +49,7 @@ def headline(result: ElasticFile) -> str:
 def _row(entry: ComputedCrystal | UncomputedCrystal, in_full: bool) -> Row:
     row: Row = {"source": entry.name or entry.source, "formula": reduced(entry.formula)}
     crystal = entry if isinstance(entry, ComputedCrystal) else None
+    row["warnings"] = ", ".join(_flags(crystal)) if crystal else "failed"
     found = crystal.calibrated if crystal else None
     columns = [("K (GPa)", "k_vrh", "k", 0), ("G (GPa)", "g_vrh", "g", 0), ("E (GPa)", "youngs_modulus", "youngs", 0)]
     ratios = [("G/K", "pugh_ratio", "pugh", 2), ("Poisson's ratio", "poisson_ratio", "poisson", 2)]
@@ -62,7 +63,6 @@ def _row(entry: ComputedCrystal | UncomputedCrystal, in_full: bool) -> Row:
             "anisotropy index": estimate(crystal.universal_anisotropy, digits=2),
             "space group": crystal.space_group,
         }
-    row["warnings"] = ", ".join(_flags(crystal)) if crystal else "failed"
     return row | {"notes": " ".join(entry.notes) * in_full}
 
 

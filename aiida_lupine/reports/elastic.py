@@ -21,14 +21,17 @@ _MOST_TENSORS_SHOWN = 200
 
 def _moduli(axes: Axes, result: ElasticFile) -> None:
     stable = [entry for entry in result.computed if entry.stable]
-    axes.plot([e.k_vrh for e in stable], [e.g_vrh for e in stable], "o", color=page.BLUE, markersize=4, label="raw")
+    axes.plot([e.k_vrh for e in stable], [e.g_vrh for e in stable], "o", color=page.ORANGE, markersize=4, label="raw")
     few = len(stable) <= _MOST_LABELLED
     if calibrated := [entry.calibrated for entry in stable if entry.calibrated]:
         k = np.array([[each.k_vrh, *each.k_interval90] for each in calibrated]).T
         g = np.array([[each.g_vrh, *each.g_interval90] for each in calibrated]).T
         bars = {"xerr": np.abs(k[1:] - k[0]), "yerr": np.abs(g[1:] - g[0])} if few else {}
         label = "calibrated, with 90% intervals" if few else "calibrated"
-        axes.errorbar(k[0], g[0], fmt="s", color=page.ORANGE, markersize=3, linewidth=0.8, label=label, **bars)
+        axes.errorbar(k[0], g[0], fmt="s", color=page.BLUE, markersize=3, linewidth=0.8, label=label, **bars)
+        raw = np.array([[entry.k_vrh, entry.g_vrh] for entry in stable if entry.calibrated]).T
+        if few:
+            axes.plot([raw[0], k[0]], [raw[1], g[0]], ":", color=page.GREY, linewidth=0.8, zorder=0)
     axes.margins(0.08)
     axes.set(xlabel="Bulk modulus (GPa)", ylabel="Shear modulus (GPa)", xlim=(0, None), ylim=(0, None))
     if calibrated:

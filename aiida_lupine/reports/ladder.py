@@ -34,7 +34,8 @@ def _short_range_order(row: Candidate, axes: Axes, _: CandidatesFile) -> None:
     assert curve is not None
     strongest = sorted(curve.warren_cowley.items(), key=lambda item: -max(map(abs, item[1])))[:_PAIRS_DRAWN]
     for (pair, values), colour in zip(sorted(strongest), _COLOURS, strict=False):
-        axes.plot(curve.temperature, values, ".-", color=colour, linewidth=1, label=pair)
+        # No line: near a transition, neighbouring points come from separate runs, and one would zigzag between them.
+        axes.plot(curve.temperature, values, "o", color=colour, markersize=3.5, label=pair)
     if row.ordering_temperature and row.ordering_uncertainty:
         middle, half = row.ordering_temperature, row.ordering_uncertainty
         axes.axvspan(middle - half, middle + half, color=page.GREY, alpha=0.25, label=row.ordering_kind)

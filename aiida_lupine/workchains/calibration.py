@@ -27,6 +27,7 @@ from aiida_lupine.potentials.packages import WITHOUT_CHECKSUM
 from aiida_lupine.queries.find_calibration import shipped_for
 from aiida_lupine.records.calibration import CrystalPredictions, Fold, Predictor
 from aiida_lupine.records.models import ModelSpec
+from aiida_lupine.reports.words import counted
 from aiida_lupine.workchains.crystal_inputs import MOST_CRYSTALS
 from aiida_lupine.workchains.elastic import CrystalsWorkChain, elastic_task
 from aiida_lupine.workchains.reference_inputs import (
@@ -170,4 +171,6 @@ class CalibrationWorkChain(CrystalsWorkChain):
         validation = cross_validate(predictions, fits=fits, folds=folds)
         self.out("validation", validation)
         self.out("calibration", fit_calibration(predictions, validation, **folds))
-        return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=f"{len(reasons)} crystals") if reasons else None
+        return (
+            self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=counted(len(reasons), "crystal")) if reasons else None
+        )

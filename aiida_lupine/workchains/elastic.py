@@ -22,6 +22,7 @@ from aiida_lupine.records.cases import Failure
 from aiida_lupine.records.crystals import CampaignSummary, Source
 from aiida_lupine.records.models import ModelSpec
 from aiida_lupine.records.tasks import ElasticTask
+from aiida_lupine.reports.words import counted
 from aiida_lupine.workchains.crystal_inputs import Crystals, crystal_inputs
 from aiida_lupine.workchains.dft import DftUser
 from aiida_lupine.workchains.dft_inputs import DftRequest, announce_tensors, dft_inputs
@@ -183,6 +184,6 @@ class ElasticWorkChain(CrystalsWorkChain, DftUser):
         rows = as_record(CampaignSummary, self.outputs["summary"]).rows
         failed = sum(isinstance(row, Failure) for row in rows.values())
         without_dft = sum(each["status"] == "failed" for each in self.outputs.get("dft", {}).values())
-        names = [f"{failed} of {len(rows)} structures"] * bool(failed)
-        names += [f"the DFT of {without_dft} of {len(rows)} structures"] * bool(without_dft)
+        names = [f"{failed} of {counted(len(rows), 'structure')}"] * bool(failed)
+        names += [f"the DFT of {without_dft} of {counted(len(rows), 'structure')}"] * bool(without_dft)
         return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=" and ".join(names)) if names else None

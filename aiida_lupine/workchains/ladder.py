@@ -39,7 +39,7 @@ class LadderWorkChain(CaseWorkChain):
 
     def request_rung(self) -> ExitCode | None:
         rung = RUNGS[self.ctx.rung](self)
-        return self.request(f"ladder: {rung.activity}", rung.request())
+        return self.request(f"follow-up: {rung.activity}", rung.request())
 
     def collect_rung(self) -> None:
         rung = RUNGS[self.ctx.rung](self)

@@ -20,6 +20,7 @@ from aiida_lupine.readers.compositions import read_composition
 from aiida_lupine.records.models import ModelSpec
 from aiida_lupine.records.stability import ResolvedDoubts, Verdicts
 from aiida_lupine.records.tasks import DecorationsTask, RelaxTask
+from aiida_lupine.reports.words import counted
 from aiida_lupine.stability.elements import check_known
 from aiida_lupine.workchains.dft import DftUser
 from aiida_lupine.workchains.dft_inputs import DftRequest, announce_energies, dft_inputs
@@ -167,5 +168,5 @@ class PhasesWorkChain(DftUser):
         self.out_many({name: self.ctx[name] for name in ("reference", "thermodynamics", "verdicts")})
         failed = sum(bool(row.unjudged) for row in as_record(Verdicts, self.ctx.verdicts).rows)
         checks = as_record(ResolvedDoubts, self.outputs["dft_checks"]).rows if self.wants_dft() else []
-        names = [f"{failed} alloys"] * bool(failed) + [f"the DFT of {row.name}" for row in checks if row.reason]
+        names = [counted(failed, "alloy")] * bool(failed) + [f"the DFT of {row.name}" for row in checks if row.reason]
         return self.exit_codes.ERROR_SOME_CASES_FAILED.format(names=", ".join(names)) if names else None

@@ -249,7 +249,7 @@ class ScreenWorkChain(RankingWorkChain):
                 )
             except InputError as error:
                 return self.exit_codes.ERROR_DESIGN.format(reason=str(error))
-        return self.request_cells("labels and relaxations", sets)
+        return self.request_cells("training cells and relaxations", sets)
 
     def fit_models(self) -> ExitCode | None:
         sets = self.gather()
