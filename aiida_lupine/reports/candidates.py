@@ -12,8 +12,8 @@ _ALWAYS_SHOWN = ("density", "youngs_modulus", "k_vrh", "g_vrh", "single_phase_fr
 # The stored reasons that speak of the ladder.
 _STOPPED = {"it reached the top": "all were done", "not among the best survivors": "not among the best that pass"}
 VERDICT_KEY = (
-    "An alloy passes if it stays single-phase with every energy one standard uncertainty against it. Formulas are in atomic "
-    f"fractions. E, K and G are Young's, bulk and shear moduli; brackets hold 90% intervals. {OTHERWISE}"
+    "An alloy passes if it stays single-phase with every energy one standard uncertainty against it. Formulas are in "
+    f"atomic fractions. E, K and G are Young's, bulk and shear moduli; brackets hold 90% intervals. {OTHERWISE}"
 )
 
 
@@ -22,9 +22,7 @@ def passing_sentence(result: CandidatesFile) -> str:
     where = "somewhere below melting" if result.any_temperature else f"at {result.temperature:g} K"
     if result.thermodynamics:
         return f"{count} should be a single solid solution {where}, with a margin for error."
-    return (
-        f"{count} should be more stable than the competing phases at {result.temperature:g} K, with a margin for error."
-    )
+    return f"{count} should be more stable than the listed phases at {result.temperature:g} K, with a margin for error."
 
 
 def headline(result: ScreenFile) -> str:

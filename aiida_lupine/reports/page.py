@@ -86,7 +86,7 @@ def shortened(name: str) -> str:
 def legend_above(axes: Axes, handles: list[Any] | None = None, **options: Any) -> None:
     """In as few rows as fit across the figure. The axes make room for them."""
     handles = handles or axes.get_legend_handles_labels()[0]
-    labels = [shortened(handle.get_label()) for handle in handles]
+    labels = [shortened(str(handle.get_label())) for handle in handles]
     widths = [len(label) + 7 for label in labels]
     rows = 1 if sum(widths) <= _LEGEND_LETTERS else math.ceil(len(labels) / (_LEGEND_LETTERS // max(widths)))
     left, bottom, width, height = axes.get_position(original=True).bounds

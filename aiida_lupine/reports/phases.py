@@ -1,6 +1,7 @@
 """The page, diagrams, table and TDB file of a run of `phases`."""
 
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,11 +65,15 @@ def _ternary(judge: "Judge", elements: tuple[str, ...], axes: Axes, result: Phas
     melting = judge.mean_melting(fractions_of([dict.fromkeys(elements, 1 / 3)], judge.system.elements))[0]
     temperature = result.temperature or round(0.6 * melting, -2)
     colours = np.array([*_COLOURS, "#eeeeee"])[_lattices_at(ranges, temperature)]
-    axes.scatter(shares @ _TRIANGLE[:, 0], shares @ _TRIANGLE[:, 1], c=colours, marker="h", s=19, linewidths=0)
+    axes.scatter(shares @ _TRIANGLE[:, 0], shares @ _TRIANGLE[:, 1], c=colours, marker="h", s=42, linewidths=0)
+    axes.set_position((0.1, 0.02, 0.8, 0.89))
+    for share, turn in product(np.arange(5) / 5, range(3)):  # The edges, and a line at each 20 at.%.
+        ends = np.roll([[share, 1 - share, 0], [share, 0, 1 - share]], turn, axis=1) @ _TRIANGLE
+        axes.plot(*ends.T, color=page.GREY, linewidth=0.4)
     axes.plot(*(_own(result, elements) @ _TRIANGLE).T, "x", color="black")
     for element, corner, offset in zip(elements, _TRIANGLE, ((-16, -4), (16, -4), (16, -4)), strict=True):
         axes.annotate(element, corner, offset, textcoords="offset points", ha="center")
-    axes.text(0, 0.75, f"{temperature:.0f} K")
+    axes.text(0, 0.75, f"{temperature:.0f} K\nGrid: 20 at.%")
     axes.set_aspect("equal")
     axes.set_axis_off()
     _legend(axes)

@@ -29,7 +29,8 @@ def label_points(axes: Axes, names: Sequence[str], x: Sequence[float], y: Sequen
         is_outside = ((places - half < corners[0]) | (places + half > corners[1])).any(axis=1)
         best = np.argmin(np.where(is_outside, np.inf, clashes))
         centres, halves = np.vstack([centres, places[best]]), np.vstack([halves, half])
-        axes.text(*to_data(per_point * places[best]), name, size=_FONT_SIZE, ha="center", va="center")
+        across, up = to_data(per_point * places[best])
+        axes.text(across, up, name, size=_FONT_SIZE, ha="center", va="center")
         if gaps[best, 0] > _GAPS[0]:
             lines.append(to_data(per_point * np.array([point, point + sides[best] * gaps[best]])))
     axes.add_collection(LineCollection(lines, colors="black", linewidths=0.4), autolim=False)

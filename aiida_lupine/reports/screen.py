@@ -38,8 +38,8 @@ def _ranking(axes: Axes, result: ScreenFile) -> None:
 
 def _ranges(axes: Axes, result: ScreenFile) -> None:
     rows = best_first(result)[:_RANGES_DRAWN]
-    names = [page.shortened(alloy_name(row)) for row in rows]
-    left = 0.04 + 0.0105 * max(map(len, names), default=0)
+    names = [alloy_name(row) for row in rows]
+    left = 0.04 + 0.0088 * max(map(len, names), default=0)
     axes.set_position((left, 0.135, 0.96 - left, 0.84))
     for place, row in enumerate(rows):
         spans = [(low, high - low) for low, high in row.single_phase_ranges or ()]
@@ -48,7 +48,7 @@ def _ranges(axes: Axes, result: ScreenFile) -> None:
             axes.plot(row.single_phase_interval90, [place] * 2, "|-", color=page.BLUE, linewidth=1)
     if not result.any_temperature:
         axes.axvline(result.temperature, color=page.RED, linewidth=1)
-    axes.set_yticks(range(len(rows)), names, size=8)
+    axes.set_yticks(range(len(rows)), names, size=7)
     axes.set(xlabel="Single-phase range (K)", xlim=(0, None), ylim=(len(rows) - 0.5, -0.5))
 
 

@@ -16,7 +16,7 @@ def single_phase_word(verdict: Verdict) -> str:
 def other_phases(verdict: Verdict) -> str:
     """The largest share first."""
     shares = sorted((verdict.decomposes_to or {}).items(), key=lambda each: -each[1])
-    return ", ".join(f"{share:.0%} {name}" for name, share in shares)
+    return ", ".join(f"{share:.0%} {name}" if share > 0.005 else f"<1% {name}" for name, share in shares)
 
 
 def phases_table(result: PhasesFile) -> list[Row]:
