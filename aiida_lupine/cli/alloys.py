@@ -65,7 +65,7 @@ def _given(**settings: Any) -> dict[str, Any]:
 @click.option("--cutoffs", metavar="PAIR[,TRIPLET]", help="Of the cluster expansion, in angstroms.")
 @common.execution_options
 def screen(out: Path, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
-    """Search a system for alloys that are a single solid solution, and rank them."""
+    """Search a system for single-phase alloys, and rank them."""
     from aiida_lupine.cli.display import show_screen
     from aiida_lupine.workchains.screen import ScreenWorkChain
 

@@ -26,7 +26,7 @@ from aiida_lupine.cli.common import FILE, command, execution_options, out_option
 def benchmark(
     out: Path, backend: str | None, compounds: bool, submit: bool, execution: dict[str, Any], **arguments: Any
 ) -> None:
-    """Measure the error and cost of models' elastic constants on cubic metals.
+    """Measure models' elastic errors and cost on cubic metals.
 
     It compares five methods, the preprint's "arms": one model, two corrections of it, a supercell and an ensemble.
     """

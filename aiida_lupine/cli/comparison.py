@@ -52,7 +52,7 @@ def compare(
     execution: dict[str, Any],
     **arguments: Any,
 ) -> None:
-    """Find which model to trust for these crystals' elastic moduli, and how far."""
+    """Find which model to trust for these crystals' moduli."""
     from aiida_lupine.workchains.comparison import ComparisonWorkChain
     from aiida_lupine.workchains.crystal_inputs import load_group, load_structure
 

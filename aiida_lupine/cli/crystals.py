@@ -74,7 +74,7 @@ def elastic(
 @_clamped_option
 @common.execution_options
 def calibrate(out: Path, clamped: bool, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
-    """Fit a model's error bars: a correction of its moduli, with 90% intervals."""
+    """Fit a correction and 90% intervals for a model's moduli."""
     from aiida_lupine.cli.display import show_calibration
     from aiida_lupine.workchains.calibration import CalibrationWorkChain
 

@@ -30,7 +30,7 @@ dft_values_option = click.option(
 @common.optional_out_option
 @common.execution_options
 def phases(as_json: bool, out: Path | None, submit: bool, execution: dict[str, Any], **arguments: Any) -> None:
-    """Tell whether, and from what temperature, each alloy is a single solid solution.
+    """Tell at what temperatures each alloy is one solid solution.
 
     Type them as MoNbTaW, Mo0.62Ta0.38, "(MoNb)80W20" or "Ta-10W wt%".
     """

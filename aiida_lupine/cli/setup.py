@@ -76,10 +76,10 @@ def setup(
     label: str | None,
     resources: dict[str, Any],
 ) -> None:
-    """Make a profile, or register and test the worker or Quantum ESPRESSO.
+    """Make a profile, or register a worker or Quantum ESPRESSO.
 
-    A profile is made only if there is none. Modules are stored with the Code. The other resources are for the test
-    job only.
+    A profile is made only if there is none. A program is tested with a small job. Modules are stored with the Code;
+    the other resources are for that job only.
     """
     from aiida_lupine.profile import local_code
 

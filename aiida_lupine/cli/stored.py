@@ -35,7 +35,7 @@ def report(identifier: str, out: Path) -> None:
 @click.option("--draw", metavar="ARM/ELEMENT|UUID", help="Draw the provenance of one number, such as raw-1x1x1/Cu.")
 @click.option("--to", type=click.Path(dir_okay=False, path_type=Path), default="provenance.svg", show_default=True)
 def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> None:
-    """Check that a workflow's numbers follow from its stored provenance.
+    """Check a workflow's numbers against its provenance.
 
     ID is its PK or UUID, or its result file. The exit status is 0 only if every check holds.
     """
