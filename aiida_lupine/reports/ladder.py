@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from aiida_lupine.records.screen import Candidate, CandidatesFile, LadderFile, ScreenFile
 from aiida_lupine.reports import page
-from aiida_lupine.reports.candidates import alloy_table
+from aiida_lupine.reports.candidates import VERDICT_KEY, alloy_table, follow_up_table, passing_sentence
 from aiida_lupine.reports.structures import write_structures
 from aiida_lupine.reports.tables import write_csv
 
@@ -34,14 +34,15 @@ def _short_range_order(row: Candidate, axes: Axes, _: CandidatesFile) -> None:
     assert curve is not None
     strongest = sorted(curve.warren_cowley.items(), key=lambda item: -max(map(abs, item[1])))[:_PAIRS_DRAWN]
     for (pair, values), colour in zip(sorted(strongest), _COLOURS, strict=False):
-        axes.plot(curve.temperature, values, ".-", color=colour, linewidth=1, label=pair)
+        # No line: near a transition, neighbouring points come from separate runs, and one would zigzag between them.
+        axes.plot(curve.temperature, values, "o", color=colour, markersize=3.5, label=pair)
     if row.ordering_temperature and row.ordering_uncertainty:
         middle, half = row.ordering_temperature, row.ordering_uncertainty
         axes.axvspan(middle - half, middle + half, color=page.GREY, alpha=0.25, label=row.ordering_kind)
     axes.axhline(0, color=page.GREY, linewidth=0.6)
     axes.set(xscale="log", xlabel="Temperature (K)", ylabel="Warren-Cowley parameter")
     page.plain_log_axis(axes.xaxis)
-    page.legend_above(axes, _PAIRS_DRAWN + 1)
+    page.legend_above(axes)
 
 
 def order_figures(result: CandidatesFile) -> dict[str, Candidate]:
@@ -62,5 +63,8 @@ def write(result: LadderFile, folder: Path) -> list[Path]:
         order_drawings(result),
         orders=order_figures(result),
         alloys=alloy_table(result.candidates),
+        verdict_key=VERDICT_KEY,
+        follow_up_rows=follow_up_table(result.candidates),
+        headline=passing_sentence(result),
     )
     return [*files, *write_candidates(result, folder)]
