@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: benchmark test test-cluster test-dft test-models lint calibrations timings install
+.PHONY: benchmark test test-cluster test-dft test-models docs lint calibrations timings install
 
 benchmark: install
 	$(BIN)/aiida-lupine benchmark --models auto --out results
@@ -27,6 +27,12 @@ test-models: install
 	tests/own_environments/install.sh $(BIN)/python .venv/models
 	AIIDA_LUPINE_TEST_ENVIRONMENTS=.venv/models $(BIN)/pytest tests/own_environments
 
+# Builds build/html/docs/index.html, then runs the manual's examples. One page needs what test-dft does.
+docs: install
+	$(BIN)/sphinx-build -W --keep-going -E -c docs -d build/doctrees . build/html
+	tests/dft/install.sh
+	$(BIN)/pytest -n 2 tests/docs
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -47,5 +53,5 @@ install: .venv/installed
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet $(TORCH)
-	$(BIN)/pip install --quiet --editable ".[offline,dft,dev]"
+	$(BIN)/pip install --quiet --editable ".[offline,dft,docs,dev]"
 	touch $@

@@ -111,7 +111,8 @@ def score(
 ) -> None:
     """Score compositions with a stored screen (meV/atom).
 
-    Type them as MoNbTaW, Mo0.62Ta0.38, "Mo62 Ta38", "(MoNb)80W20" or "Ta-10W wt%".
+    ID is the screen's PK or UUID, or its result file.
+    Type compositions as MoNbTaW, Mo0.62Ta0.38, "Mo62 Ta38", "(MoNb)80W20" or "Ta-10W wt%".
     """
     from aiida_lupine.cli import display
     from aiida_lupine.queries.graph import load, load_workflow
@@ -167,7 +168,10 @@ def score(
 @click.option("--seed", type=common.SEED)
 @common.execution_options
 def refine(identifier: str, out: Path, submit: bool, execution: dict[str, Any], **settings: Any) -> None:
-    """Learn from what a stored screen is least sure of. This gives a new screen and leaves the old one whole."""
+    """Learn from what a stored screen is least sure of. This gives a new screen and leaves the old one whole.
+
+    ID is the screen's PK or UUID, or its result file.
+    """
     from aiida_lupine.cli.display import show_screen
     from aiida_lupine.workchains.refine import RefineWorkChain
 

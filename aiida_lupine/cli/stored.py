@@ -23,7 +23,7 @@ def _show_check(name: str, faults: list[str]) -> None:
 @click.argument("identifier", metavar="ID")
 @out_option
 def report(identifier: str, out: Path) -> None:
-    """Rebuild a workflow's files from the graph. ID is its PK or UUID."""
+    """Rebuild a workflow's files from the graph. ID is its PK or UUID, or its result file."""
     from aiida_lupine.queries.workflows import workflow_record
 
     write_files(workflow_record(identifier), out)
@@ -39,16 +39,10 @@ def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> Non
     from aiida_lupine.queries.workflows import audit_workflow, draw_provenance, node_of_number
     from aiida_lupine.readers.text import parse_json, read_text
 
-    named_by_file = Path(identifier).is_file()
-    file = file or (Path(identifier) if named_by_file else None)
+    file = file or (Path(identifier) if Path(identifier).is_file() else None)
     content = parse_json(read_text(file), file) if file else None
     if file and not isinstance(content, dict):
         raise InputError(f"{file} is not a result file")
-    if named_by_file:
-        try:
-            identifier = content["provenance"]["workflow_uuid"]  # type: ignore[index]
-        except (KeyError, TypeError):
-            raise InputError(f"{file} has no provenance.workflow_uuid") from None
     if draw:
         draw_provenance(node_of_number(identifier, draw), to)
         click.echo(f"Wrote {to}.", err=True)

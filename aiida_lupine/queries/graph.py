@@ -1,12 +1,15 @@
 """Finding a node or a workflow by what the user typed."""
 
+import os
 from collections.abc import Collection, Mapping
 from datetime import UTC
+from pathlib import Path
 
 from aiida import orm
 from aiida.common import MultipleObjectsError, NotExistent
 
 from aiida_lupine.errors import InputError
+from aiida_lupine.readers.text import parse_json, read_text
 from aiida_lupine.records.models import ModelIdentity
 from aiida_lupine.records.provenance import Provenance
 
@@ -30,8 +33,23 @@ def workflow_kind(node: orm.Node) -> str | None:
     return process_type.removeprefix(_WORKFLOW_TYPE) if process_type.startswith(_WORKFLOW_TYPE) else None
 
 
-def load_workflow(identifier: str | int | orm.Node, kinds: Collection[str]) -> orm.WorkChainNode:
-    """A workflow of one of these kinds that has ended with results, even if some of its cases failed."""
+def _workflow_behind(file: Path) -> str:
+    try:
+        return str(parse_json(read_text(file), file)["provenance"]["workflow_uuid"])
+    except (KeyError, TypeError):
+        raise InputError(f"{file} has no provenance.workflow_uuid") from None
+
+
+def load_workflow(identifier: str | int | Path | orm.Node, kinds: Collection[str]) -> orm.WorkChainNode:
+    """A workflow that has ended with results, even if some of its cases failed.
+
+    Args:
+        identifier: Its node, PK or UUID, or its JSON result file.
+        kinds: Those that it may be, such as `screen` for a run of `lupine.screen`.
+    """
+    is_file = isinstance(identifier, str) and os.path.isfile(identifier)  # noqa: PTH113 (a long name must not raise)
+    if isinstance(identifier, Path) or is_file:
+        identifier = _workflow_behind(Path(str(identifier)))
     node = load(identifier)
     if workflow_kind(node) not in kinds:
         raise InputError(f"node {node.pk} is not a run of {' or '.join(f'lupine.{kind}' for kind in kinds)}")
