@@ -116,10 +116,10 @@ class Score(AlloyModuli, Verdict, Named):
     """It has a verdict where the screen has the DFT reference. `drive` and `sigma` are against the model."""
 
     drive: float
-    """The solid solution above the competing phases. Negative is favourable."""
+    """The solid solution above the competing phases (meV/atom). Negative is favourable."""
     sigma: NonNegativeFloat
     conservative: float
-    """drive + sigma"""
+    """drive + sigma (meV/atom)."""
     leverage: NonNegativeFloat
     uncertain: bool
     """The drive is within sigma of zero, and the leverage is above the ordinary."""
@@ -129,7 +129,7 @@ class Score(AlloyModuli, Verdict, Named):
     on_screened_lattice: bool | None = None
     """It survives on the lattice of the expansion, which is that of the ladder's cells."""
     reward: float | None = None
-    """drive_dft + sigma_dft at the run's temperature; with none, at 0.6 of the alloy's melting point."""
+    """drive_dft + sigma_dft (meV/atom) at the run's temperature; with none, at 0.6 of the alloy's melting point."""
     terms: Terms
 
 

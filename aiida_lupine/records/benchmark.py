@@ -134,7 +134,7 @@ class OperatorFit(Record):
 
 class _WithError(Prediction):
     mae: NonNegativeFloat
-    """Of the three constants, against PBE."""
+    """Of the three constants, against PBE (GPa)."""
 
 
 class ScoredPrediction(_WithError):
@@ -145,7 +145,7 @@ class ScoredPrediction(_WithError):
 class _PbeErrors(Record):
     n_cases: PositiveInt
     mae_cij_mean: NonNegativeFloat
-    """Mean over elements of the MAE against PBE."""
+    """Mean over elements of the MAE against PBE (GPa)."""
     mae_cij_median: NonNegativeFloat
 
 

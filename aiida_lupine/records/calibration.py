@@ -76,7 +76,7 @@ class LinearCorrection(Record):
     """Per modulus, how its error varies with the first few features after the constant."""
     one_sigma: list[float]
     ninety_percent: list[float]
-    """Per modulus, the factors on the leverage sigma that covered 68% and 90% of the held-out residuals."""
+    """Per modulus, the factor that covered 90% of them."""
     leverage_limit: float
     """98% of held-out materials were below it."""
 
@@ -127,7 +127,7 @@ class TrainingSet(Record):
     features: Array
     raw: Array
     reference: Array
-    """K and G by the model, and by the reference method."""
+    """K and G by the reference method (GPa)."""
 
 
 class ModulusFit(Record):

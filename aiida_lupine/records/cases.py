@@ -36,11 +36,11 @@ class Moduli(Record):
     k_voigt: float
     k_reuss: float
     k_vrh: float
-    """The bulk modulus: the mean of Voigt's upper and Reuss's lower bound, which is Hill's average."""
+    """The bulk modulus (GPa): the mean of Voigt's upper and Reuss's lower bound, which is Hill's average."""
     g_voigt: float
     g_reuss: float
     g_vrh: float
-    """The shear modulus, in the same way."""
+    """The shear modulus (GPa), in the same way."""
     youngs_modulus: float
     poisson_ratio: float
     universal_anisotropy: float

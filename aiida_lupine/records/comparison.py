@@ -64,10 +64,10 @@ class ModelResult(Record):
 class Consensus(BulkAndShear):
     k_interval90: Interval | None
     g_interval90: Interval | None
-    """Null with fewer than two reference crystals."""
+    """That of the shear modulus. Both are null with fewer than two reference crystals."""
     k_weights: dict[str, float]
     g_weights: dict[str, float]
-    """By model."""
+    """The same for the shear modulus."""
 
 
 class ComparedCrystal(Origin):
@@ -100,7 +100,7 @@ class Errors(Record):
 
     k_mae: float | None = None
     g_mae: float | None = None
-    """Corrected, where the model has a correction."""
+    """Of the shear modulus (GPa). Both are corrected where the model has a correction."""
     k_mae_interval95: Interval | None = None
     g_mae_interval95: Interval | None = None
     k_mae_raw: float | None = None
@@ -118,7 +118,7 @@ class CorrectedModel(ModelIdentity):
 class ModelScore(Errors, CorrectedModel):
     n_failed: int
     n_unstable: int
-    """Of the reference crystals. The errors include a charge for each."""
+    """Those that it found unstable. The errors include a charge for both kinds."""
     n_unanswered: int
     """The user's crystals for which it gave no stable tensor."""
     core_seconds_per_crystal: float | None

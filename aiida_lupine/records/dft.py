@@ -101,7 +101,7 @@ class DftCheck(DftTensor):
     uuid: str
     k_interval_held: bool | None = None
     g_interval_held: bool | None = None
-    """DFT's value lies within the calibrated 90% interval. Absent where there is none."""
+    """The same for the shear modulus. Both are absent where there is no interval."""
 
 
 def outcome_from(content: Mapping[str, Any]) -> DftEnergy | Failure:

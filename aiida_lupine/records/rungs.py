@@ -18,9 +18,9 @@ class Finding(Record):
 
 class RelaxationFinding(Finding):
     relaxed_drive: float | None = None
-    """The drive with the relaxed cells' mean enthalpy in place of the expansion and the relaxation model."""
+    """The drive with the relaxed cells' mean enthalpy in place of the expansion and the relaxation model (meV/atom)."""
     mixing_enthalpy: float | None = None
-    """Against the relaxed elements on the parent lattice."""
+    """Against the relaxed elements on the parent lattice (meV/atom)."""
     relaxed_spread: float | None = None
     n_decorations: int | None = None
     n_left_lattice: int | None = None
@@ -35,12 +35,12 @@ class SecondFinding(Finding):
     second_model: str | None = None
     second_mixing_enthalpy: float | None = None
     disagreement: float | None = None
-    """The second model's mixing enthalpy minus the first's."""
+    """The second model's mixing enthalpy minus the first's (meV/atom)."""
 
 
 class OrderedHullFinding(Finding):
     ordered_drive: float | None = None
-    """The relaxed drive against a hull that has the ordered phases too."""
+    """The relaxed drive against a hull that has the ordered phases too (meV/atom)."""
     ordered_phases: dict[str, float] | None = None
     overtaking_temperature: NonNegativeFloat | None = None
     """K. Above it, ideal entropy puts the solid solution below that hull."""
@@ -54,11 +54,11 @@ class ElasticFinding(AlloyModuli, Finding):
     elastic_tensor: Tensor | None = None
     """GPa: the model's own, averaged to cubic symmetry."""
     corrected_constants: Vector | None = None
-    """C11, C12 and C44, corrected to DFT at the elements. The moduli follow from them."""
+    """C11, C12 and C44 (GPa), corrected to DFT at the elements. The moduli follow from them."""
     stable: bool | None = None
     """Born's conditions hold, before and after the correction."""
     elastic_spread: Vector | None = None
-    """The standard deviation of C11, C12 and C44 over the cells."""
+    """The standard deviation of C11, C12 and C44 over the cells (GPa)."""
     n_elastic_cells: int | None = None
     elastic_reason: str | None = None
     """Why there is no tensor."""

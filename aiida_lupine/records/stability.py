@@ -138,13 +138,13 @@ class Verdict(Record):
     single_phase_from: float | None = None
     single_phase_interval90: Interval | None = None
     single_phase_ranges: list[Interval] | None = None
-    """All such ranges; between two of them, two lattices coexist."""
+    """All such ranges (K); between two of them, two lattices coexist."""
     lattice: Solution | None = None
     """At `single_phase_from`; with no such range, the lowest solution at melting."""
     decomposes_to: dict[str, float] | None = None
     """Each phase's share of the atoms just below that, or at melting."""
     melting_estimate: float | None = None
-    """The top of the last range; with none, where liquid first appears."""
+    """The top of the last range; with none, where liquid first appears (K). It is rough."""
     density: float | None = None
     """g/cm^3"""
     vec: float | None = None
@@ -152,7 +152,7 @@ class Verdict(Record):
     misfit: float | None = None
     """The spread of the atomic radii, in %."""
     drive_dft: float | None = None
-    """The lowest solution above the compounds and the elements, at the run's temperature: DFT's value, as estimated."""
+    """DFT's estimated value of the lowest solution above compounds and elements, at the run's temperature (meV/atom)."""
     sigma_dft: NonNegativeFloat | None = None
     unjudged: str | None = None
     """Why there is no verdict."""
