@@ -27,7 +27,12 @@ def setup_lock() -> FileLock:
 
 
 def load_profile(name: str | None = None, create: bool = False) -> None:
-    """Load the named or default profile. With `create`, make the embedded one if there is none at all."""
+    """Load an AiiDA profile.
+
+    Args:
+        name: By default the default one.
+        create: If there is no profile at all, make one that needs no services.
+    """
     take_turns()
     with setup_lock():
         if get_manager().get_profile() is None and not configuration.get_config(create=True).default_profile_name:

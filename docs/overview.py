@@ -42,6 +42,8 @@ def draw_phases(axes: Axes) -> None:
     axes.plot(percent, onset, color=BLUE)
     axes.plot(percent, low, ":", percent, high, ":", color=BLUE)
     axes.lines[-1].set_label("90% interval of its lower edge")
+    axes.text(30, 500, "two phases", ha="center")
+    axes.text(75, 2350, "melts", ha="center")
     axes.set(xlim=(0, 100), ylim=(0, 3400), xlabel="at.% Zr in Nb", ylabel="Temperature (K)")
     axes.set_title("Which alloy is single-phase?")
     axes.legend(frameon=False, loc="upper right")

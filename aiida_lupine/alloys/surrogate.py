@@ -56,15 +56,28 @@ class Surrogate(Record):
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Self:
-        """Load what `write` saved. This needs no profile, and runs no code from the file."""
+        """Load what `write` saved. This needs no profile, and runs no code from the file.
+
+        Args:
+            path: The JSON file.
+        """
         return cls.model_validate_json(Path(path).read_bytes())
 
     def write(self, path: str | PathLike[str]) -> None:
-        """Save the screen as JSON."""
+        """Save the screen as JSON.
+
+        Args:
+            path: The file, which is replaced if it exists.
+        """
         Path(path).write_text(self.model_dump_json(), encoding="utf-8")
 
     def score(self, x: Floats, temperature: float = 0.0) -> ScoreColumns:
-        """Arrays of every term, for rows of fractions in the order of `elements`. `temperature` is in K."""
+        """Arrays of `drive`, `sigma` and every term (meV/atom), by name.
+
+        Args:
+            x: A row of atomic fractions for each composition, in the order of `elements`.
+            temperature: K
+        """
         x = np.atleast_2d(np.asarray(x, dtype=float))
         if x.shape[1] != len(self.elements) or not (x >= 0).all() or not np.allclose(x.sum(axis=1), 1, atol=1e-6):
             raise InputError(

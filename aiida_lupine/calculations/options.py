@@ -25,7 +25,15 @@ def job_options(
 ) -> dict[str, Any]:
     """The `options` of a builder.
 
-    `walltime` is in seconds and `memory` in MB, both per job. `gpus` is for SLURM, and `parallel_env` for SGE.
+    Args:
+        cores: Per job.
+        walltime: Per job (s).
+        memory: Per job (MB).
+        queue: The scheduler's queue or partition.
+        account: The account to charge.
+        gpus: Per job, on SLURM.
+        modules: For `module load`, before the job.
+        parallel_env: The parallel environment, on SGE.
     """
     options = {
         "resources": (cores or parallel_env) and portable_resources(cores, parallel_env),

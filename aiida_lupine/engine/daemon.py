@@ -18,7 +18,11 @@ LOGGER = logging.getLogger("aiida_lupine")
 
 
 def submit(builder: Any) -> orm.WorkChainNode:
-    """Hand the workflow to the daemon, which is started if it is not running."""
+    """Hand the workflow to the daemon, which is started if it is not running.
+
+    Args:
+        builder: The builder of any workchain or job.
+    """
     manager = get_manager()
     try:
         if manager.get_broker() is None:

@@ -8,7 +8,12 @@ if TYPE_CHECKING:
 
 
 def load_calculator(model: str | PathLike[str], device: str = "cpu") -> "Calculator":
-    """An ASE calculator (eV, A, stress in eV/A^3) for a model's name, file or folder, on the fastest right path."""
+    """An ASE calculator (eV, A, stress in eV/A^3) for a model, on the fastest right path.
+
+    Args:
+        model: A name, a weights file, a folder or `offline`.
+        device: `cpu` or `cuda`.
+    """
     from aiida_lupine.potentials.ase_bridge import PotentialCalculator
     from aiida_lupine.potentials.loading import load_potential
     from aiida_lupine.potentials.names import resolve_model

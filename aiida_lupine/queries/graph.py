@@ -62,7 +62,11 @@ def load_workflow(identifier: str | int | Path | orm.Node, kinds: Collection[str
 
 
 def workflows(kind: str) -> list[orm.WorkChainNode]:
-    """The runs of `lupine.<kind>` that have results, oldest first."""
+    """The runs of `lupine.<kind>` that have results, oldest first.
+
+    Args:
+        kind: Such as `elastic` or `screen`.
+    """
     filters = {"process_type": f"aiida.workflows:lupine.{kind}", "attributes.exit_status": {"in": [0, 401]}}
     return (
         orm.QueryBuilder()

@@ -30,7 +30,13 @@ def case_query(
 ) -> orm.QueryBuilder:
     """A query for the result nodes of cases, oldest first, tagged `result`, to project or extend.
 
-    `model` is a name or a weights' SHA-256. `formula` is reduced, with metals first, such as `MgO`.
+    Args:
+        element: Only those that contain this element.
+        model: Only this model, by name or by the SHA-256 of its weights.
+        formula: Only this reduced formula, with metals first, such as `MgO`.
+        supercell: Only cells that were repeated this often along each edge.
+        task: The kind of calculation, such as `elastic` or `relax`.
+        failed: Give the failed cases in place of the finished ones.
     """
     prefix = FAILURE_LABEL if failed else RESULT_LABEL
     filters: dict[str, Any] = {"label": {"like": f"{prefix}%"}}
@@ -47,7 +53,11 @@ def case_query(
 
 
 def elastic_results(**filters: Any) -> list[Json]:
-    """One row per stored elastic case (GPa). It takes the filters of `case_query`."""
+    """One row per stored elastic case (GPa).
+
+    Args:
+        **filters: Those of `case_query`.
+    """
     query = case_query(**filters)
     names = (*_COLUMNS, "space_group", "elastic_tensor", "elastic_tensor_ieee")
     query.add_projection("result", [*(f"attributes.{name}" for name in names), "uuid"])
@@ -62,7 +72,13 @@ def elastic_results(**filters: Any) -> list[Json]:
 
 
 def arm_results(arm: str | None = None, element: str | None = None, model: str | None = None) -> list[Json]:
-    """One row per benchmark, arm and element, with the constants and their MAE (GPa)."""
+    """One row per benchmark, arm and element, with the constants and their MAE (GPa).
+
+    Args:
+        arm: Only this one, such as `raw-1x1x1`.
+        element: Only this metal.
+        model: Only benchmarks whose single model has this name.
+    """
     wanted = None if element is None else text.element(element)
     rows = []
     for workflow in workflows("benchmark"):
@@ -78,7 +94,12 @@ def arm_results(arm: str | None = None, element: str | None = None, model: str |
 
 
 def alloy_results(element: str | None = None, model: str | None = None) -> list[Json]:
-    """One row per screen and candidate (meV/atom). `model` is a name or a weights' SHA-256."""
+    """One row per screen and candidate (meV/atom).
+
+    Args:
+        element: Only those that contain this element.
+        model: Only this model, by name or by the SHA-256 of its weights.
+    """
     wanted = None if element is None else text.element(element)
     rows = []
     for workflow in (each for kind in SCREEN_KINDS for each in workflows(kind)):

@@ -20,7 +20,11 @@ _MOST_NAMED = 10
 
 
 def load_surrogate(identifier: str | int | orm.Node) -> Surrogate:
-    """A stored screen as an object that scores arrays of compositions, with no provenance and no icet."""
+    """A stored screen as an object that scores arrays of compositions, with no provenance and no icet.
+
+    Args:
+        identifier: The workflow's node, PK or UUID, or its JSON result file.
+    """
     return surrogate_of(outputs_of(load_workflow(identifier, SCREEN_KINDS)))
 
 

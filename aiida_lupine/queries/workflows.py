@@ -43,7 +43,11 @@ _KINDS = {
 
 @cheap_commits()
 def workflow_record(identifier: Identifier) -> ResultFile:
-    """The workflow's results, as the record of its kind."""
+    """The workflow's results, as the record of its kind.
+
+    Args:
+        identifier: The workflow's node, PK or UUID, or its JSON result file.
+    """
     workflow = load_workflow(identifier, _KINDS)
     try:
         return _KINDS[str(workflow_kind(workflow))].results(workflow)
@@ -52,7 +56,11 @@ def workflow_record(identifier: Identifier) -> ResultFile:
 
 
 def workflow_results(identifier: Identifier) -> Json:
-    """The content of the workflow's JSON result file."""
+    """The content of the workflow's JSON result file.
+
+    Args:
+        identifier: The workflow's node, PK or UUID, or its JSON result file.
+    """
     return workflow_record(identifier).to_dict()
 
 
@@ -65,7 +73,12 @@ class Audit(NamedTuple):
 
 @cheap_commits()
 def audit_workflow(identifier: Identifier, file_content: Any = None) -> Audit:
-    """Run every check. With `file_content`, a result file is also compared with the graph."""
+    """Run every check. The result has each check's `faults`, and `notes` on what could not be checked.
+
+    Args:
+        identifier: The workflow's node, PK or UUID, or its JSON result file.
+        file_content: A parsed result file, which is then compared with the graph too.
+    """
     workflow = load_workflow(identifier, _KINDS)
     result = workflow_record(workflow)
     outputs = workflow.base.links.get_outgoing(link_type=LinkType.RETURN).all_nodes()

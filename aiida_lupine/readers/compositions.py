@@ -59,9 +59,11 @@ _Item = _Part | _Number | _Balance
 
 
 def read_composition(typed: str | Mapping[str, float], likely: Sequence[str] = ()) -> Composition:
-    """Atomic fractions by element, from `MoNbTaW`, `Mo62 Ta38`, `Ta-10W wt%`, `(MoNb)0.8W0.2` or a mapping.
+    """Atomic fractions by element.
 
-    `likely` names the elements to prefer where the text is all in one case, as `monbtaw` is.
+    Args:
+        typed: Text such as `MoNbTaW`, `Mo62 Ta38`, `Ta-10W wt%` or `(MoNb)0.8W0.2`, or a mapping.
+        likely: The elements to prefer where the text is all in one case, as `monbtaw` is.
     """
     amounts = _Reader(typed, likely).amounts() if isinstance(typed, str) else _mapped_amounts(typed)
     total = _total(amounts, typed)

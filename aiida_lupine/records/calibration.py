@@ -17,7 +17,9 @@ SIZE_FEATURES = 4
 
 class BulkAndShear(Record):
     k_vrh: float
+    """The bulk modulus (GPa)."""
     g_vrh: float
+    """The shear modulus (GPa)."""
 
 
 class PredictedCrystal(BulkAndShear):
@@ -41,8 +43,11 @@ class Predictor(Record):
     """The weights and the protocol that a calibration holds for."""
 
     model: str
+    """The model's name."""
     model_sha256: str | None
+    """The checksum of the weights."""
     protocol: Protocol
+    """The settings of the elastic calculation."""
 
 
 class CrystalPredictions(Record):
@@ -68,13 +73,17 @@ class LinearCorrection(Record):
     """Columns are the moduli that are corrected together."""
 
     operator: str
+    """The kind of correction."""
     candidate_errors: dict[str, float]
     """Each candidate operator's cross-validated MAE, summed over the moduli."""
     coefficients: list[list[float]]
+    """A row for each feature."""
     covariance: list[list[float]]
+    """For the leverage."""
     error_weights: list[list[float]]
     """Per modulus, how its error varies with the first few features after the constant."""
     one_sigma: list[float]
+    """Per modulus, the factor on the leverage sigma that covered 68% of the held-out residuals."""
     ninety_percent: list[float]
     """Per modulus, the factor that covered 90% of them."""
     leverage_limit: float
@@ -85,9 +94,13 @@ class LinearCalibration(LinearCorrection, Predictor):
     """What release 0.1.0 fitted."""
 
     format: Literal[1] = 1
+    """The layout of this object."""
     elements: list[str]
+    """The chemical symbols."""
     rare_elements: list[str]
+    """Those in fewer than three reference crystals."""
     n_crystals: int
+    """How many crystals it rests on."""
 
     @model_validator(mode="after")
     def _check_shapes(self) -> "LinearCalibration":
@@ -101,38 +114,53 @@ class LinearCalibration(LinearCorrection, Predictor):
 
 class Accuracy(Record):
     mae_raw: float
+    """The model's mean absolute error (GPa for a modulus)."""
     mae_calibrated: float
+    """The same after the correction."""
     coverage90: float
     """The share of reference values inside their 90% interval."""
     median_width90: float
+    """Of the 90% intervals, in the same unit."""
 
 
 class Accuracies(Record):
     k_vrh: Accuracy
+    """Of the bulk modulus."""
     g_vrh: Accuracy
+    """Of the shear modulus."""
     youngs_modulus: Accuracy | None = None
+    """Of Young's modulus."""
     pugh_ratio: Accuracy | None = None
+    """Of G / K."""
     poisson_ratio: Accuracy | None = None
+    """Of Poisson's ratio."""
 
 
 class ChemistryAccuracy(Accuracies):
     n_crystals: int
+    """How many crystals it rests on."""
 
 
 class TrainingSet(Record):
     """All that a fit sees. Each part has a row for each crystal, as in `PredictedCrystal`."""
 
     compositions: list[Composition]
+    """Atomic fractions, by element."""
     scalars: Array
+    """The model's predictions that the kernels compare."""
     features: Array
+    """How the network sees each crystal."""
     raw: Array
+    """K and G by the model (GPa)."""
     reference: Array
     """K and G by the reference method (GPa)."""
 
 
 class ModulusFit(Record):
     kernel_weights: dict[str, NonNegativeFloat]
+    """How much each way of being alike counts."""
     noise: PositiveFloat
+    """What no kernel explains."""
     strength: Annotated[float, Field(ge=0, le=1)]
     """The share of the correction that is applied. It falls to zero if it did not help on held-out crystals."""
 
@@ -141,7 +169,9 @@ class IntervalScales(Record):
     """Each list has an entry for K, G, Young's modulus and the Pugh ratio."""
 
     error_weights: list[list[float]]
+    """How the error varies with softness, the correction's size and the distance from the reference set."""
     pooled: list[NonNegativeFloat]
+    """The factors on sigma for all classes of compound together."""
     by_chemistry: dict[str, list[NonNegativeFloat]]
     """The factors on sigma that covered 90% of the held-out errors."""
 
@@ -150,15 +180,21 @@ class Calibration(TrainingSet, Predictor):
     """A Gaussian process as plain numbers, so that it can be stored and shared as JSON."""
 
     format: Literal[2] = 2
+    """The layout of this object."""
     operator: Literal["Gaussian process"] = "Gaussian process"
+    """The kind of correction."""
     n_crystals: int
+    """How many crystals it rests on."""
     elements: list[str]
+    """The chemical symbols."""
     rare_elements: list[str]
+    """Those in fewer than three reference crystals."""
     fits: Annotated[list[ModulusFit], Field(min_length=2, max_length=2)]
     """Of K and of G."""
     trust: Array
     """The weight of each reference value. A wild one has little."""
     scales: IntervalScales
+    """What turns the process's uncertainty into intervals."""
     leverage_limit: float
     """98% of held-out crystals were below it."""
     measured: Accuracies | None = None
@@ -194,14 +230,21 @@ class Calibrated(BulkAndShear):
     """A calibration of format 1 gives only K and G."""
 
     k_interval90: Interval
+    """The 90% interval of the bulk modulus (GPa)."""
     g_interval90: Interval
+    """The 90% interval of the shear modulus (GPa)."""
     youngs_modulus: float | None = None
+    """Young's modulus (GPa)."""
     youngs_interval90: Interval | None = None
+    """The 90% interval of Young's modulus (GPa)."""
     pugh_ratio: float | None = None
     """G / K"""
     pugh_interval90: Interval | None = None
+    """The 90% interval of G / K."""
     poisson_ratio: float | None = None
+    """Poisson's ratio."""
     poisson_interval90: Interval | None = None
+    """The 90% interval of Poisson's ratio."""
 
 
 class Assessment(Record):
@@ -217,45 +260,69 @@ class Assessment(Record):
 
 class ValidationRow(Record):
     name: str
+    """The crystal's name in the reference set."""
     formula: str
+    """The chemical formula."""
     fold: str
+    """The part of the reference set that it was left out with."""
     raw: BulkAndShear
+    """The model's moduli."""
     reference: BulkAndShear
+    """DFT's moduli."""
     calibrated: Calibrated
+    """The corrected moduli, with their intervals."""
     leverage: NonNegativeFloat
+    """How far it is from the data of the fit."""
     uncertain: bool
+    """The intervals are not expected to hold."""
     own: bool | None = None
+    """The user gave the reference value."""
 
 
 class Validation(Record):
     """Each crystal as predicted by a fit that saw no crystal of its chemical system."""
 
     n_scored: int
+    """The crystals with a stable tensor."""
     n_unstable: int
+    """Those without, which are not scored."""
     n_uncertain: int
+    """Those that were marked `uncertain`."""
     accuracy: Accuracies
+    """Over all scored crystals."""
     mae_reduction: float
     """Of the summed MAE of K and G, as a share of the raw one."""
     operators: dict[str, str]
     """The operator that each fold's fit chose."""
     rows: list[ValidationRow]
+    """One for each scored crystal."""
     by_chemistry: dict[str, ChemistryAccuracy] | None = None
+    """The accuracy for each class of compound."""
     own: ChemistryAccuracy | None = None
     """On the user's crystals, if they were added to the shipped set."""
 
 
 class FailedCrystal(Record):
     name: str
+    """The crystal's name in the reference set."""
     formula: str
+    """The chemical formula."""
     reason: str
+    """Why there is no result."""
 
 
 class CalibrationFile(ResultFile):
     """A correction of K and G (GPa) with its cross-validation."""
 
     schema_version: Literal["lupine.calibration.v1"] = "lupine.calibration.v1"
+    """The kind of file, and its format."""
     model: ModelIdentity
+    """Which model."""
     n_reference: PositiveInt
+    """The crystals in the reference set."""
     failed_crystals: list[FailedCrystal]
+    """Those that the model could not compute."""
     validation: Validation
+    """How well the correction does."""
     calibration: Annotated[AnyCalibration, Field(discriminator="format")]
+    """The fit that `elastic` applies."""

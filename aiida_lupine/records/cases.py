@@ -16,6 +16,7 @@ class Geometry(Record):
     lattice: list[Vector]
     """The cell vectors as rows (A)."""
     fractional: list[Vector]
+    """The atoms' positions, in units of the cell vectors."""
 
     @property
     def volume_per_atom(self) -> float:
@@ -25,27 +26,36 @@ class Geometry(Record):
 
 class RelaxedCrystal(Record):
     n_atoms: int
+    """In the cell."""
     energy: float
     """Of the relaxed cell (eV)."""
     relaxed: Geometry
+    """The relaxed structure."""
 
 
 class Moduli(Record):
     """What follows from an elastic tensor (GPa). They mean little unless it is `stable`."""
 
     k_voigt: float
+    """Voigt's upper bound on the bulk modulus (GPa)."""
     k_reuss: float
+    """Reuss's lower bound on it (GPa)."""
     k_vrh: float
     """The bulk modulus (GPa): the mean of Voigt's upper and Reuss's lower bound, which is Hill's average."""
     g_voigt: float
+    """Voigt's upper bound on the shear modulus (GPa)."""
     g_reuss: float
+    """Reuss's lower bound on it (GPa)."""
     g_vrh: float
     """The shear modulus (GPa), in the same way."""
     youngs_modulus: float
+    """From the Hill averages (GPa)."""
     poisson_ratio: float
+    """From the Hill averages."""
     universal_anisotropy: float
     """5 G_V / G_R + K_V / K_R - 6, which is zero for an isotropic crystal."""
     lowest_eigenvalue: float
+    """Of the tensor (GPa)."""
     stable: bool
     """The tensor is positive definite."""
 
@@ -66,6 +76,7 @@ class ElasticProperties(Moduli):
     nonlinearity: float | None = None
     """The tensor at the largest strains minus that at the smallest, relative to the tensor."""
     space_group: int | None = None
+    """Its number, after relaxing."""
     space_group_as_given: int | None = None
     """Before relaxing."""
 
@@ -139,11 +150,15 @@ class Transition(Record):
     ordering_temperature: float | None = None
     """K. Null, with `ordering_reason`, where there is none."""
     ordering_uncertainty: float | None = None
+    """From the Monte Carlo alone (K)."""
     ordering_kind: Literal["ordering", "phase separation"] | None = None
+    """What happens at that temperature."""
     ordering_wave: Vector | None = None
     """In units of 2 pi / a."""
     ordering_reason: str | None = None
+    """Why there is no temperature."""
     short_range_order: ShortRangeOrder | None = None
+    """How order changes with temperature."""
 
 
 class OrderingValues(Transition):
@@ -166,7 +181,9 @@ Values = Annotated[
 
 class Failure(Record):
     status: Literal["failed"] = "failed"
+    """Whether there is a result."""
     reason: str
+    """Why there is no result."""
 
 
 class CaseOrigin(Record):
@@ -198,11 +215,16 @@ class ElasticResult(ElasticValues, CaseOrigin):
 
 class JobSummary(Record):
     model_sha256: str | None
+    """The checksum of the weights."""
     evaluator: str
+    """The implementation that ran the model."""
     evaluator_note: str | None
     """Why a faster evaluator was not used."""
     versions: dict[str, str]
     """Of Python and of the packages that ran."""
     processor: str
+    """Its name."""
     startup_seconds: float
+    """The time until the model was loaded."""
     job_seconds: float
+    """The worker's whole time."""

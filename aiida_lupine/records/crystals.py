@@ -19,9 +19,11 @@ class Origin(Record):
     source: str
     """The file, node or label that the structure came from."""
     formula: str | None
+    """The chemical formula."""
     name: str | None = None
     """The caller's label for it, or its node's."""
     notes: list[str] = []
+    """What the reader assumed or ignored."""
 
 
 class Source(Origin):
@@ -33,7 +35,9 @@ class Source(Origin):
 
 class Success(Assessment):
     status: Literal["ok"] = "ok"
+    """Whether there is a result."""
     flags: list[Flag]
+    """Warnings about the tensor."""
 
 
 class CampaignSummary(Record):
@@ -44,9 +48,13 @@ class CrystalResult(ElasticProperties, Success):
     """One crystal's tensor and moduli (GPa), with its flags and any error bars."""
 
     method: Literal["mlip"] = "mlip"
+    """Whether a model or DFT gave it."""
     n_atoms: int
+    """In the cell."""
     relaxed: Geometry
+    """The relaxed structure."""
     runtime_seconds: float
+    """The time of the calculation, with the model loaded."""
 
 
 class ComputedCrystal(CrystalResult, Origin):
@@ -73,13 +81,18 @@ class ComputedCrystal(CrystalResult, Origin):
 
 class UncomputedCrystal(Failure, Origin):
     uuid: str
+    """Its node in the graph."""
 
 
 class CalibrationUsed(Record):
     uuid: str
+    """Its node in the graph."""
     operator: str
+    """The kind of correction."""
     n_crystals: int
+    """How many crystals it rests on."""
     measured_on_own: ChemistryAccuracy | None = None
+    """Its accuracy on the user's crystals, if they were added to the shipped set."""
     measured: Accuracies | None = None
     """By its nested cross-validation."""
     label: str | None = None
@@ -90,10 +103,15 @@ class ElasticFile(ResultFile):
     """Elastic tensors and moduli, in GPa."""
 
     schema_version: Literal["lupine.elastic.v1"] = "lupine.elastic.v1"
+    """The kind of file, and its format."""
     model: ModelIdentity
+    """Which model."""
     protocol: ElasticTask
+    """The settings of the elastic calculation."""
     calibration: CalibrationUsed | None = None
+    """The one that gave the error bars."""
     structures: list[Annotated[ComputedCrystal | UncomputedCrystal, Field(discriminator="status")]]
+    """One for each crystal that was given."""
 
     @property
     def computed(self) -> list[ComputedCrystal]:

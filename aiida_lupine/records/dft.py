@@ -78,11 +78,15 @@ class DftEnergy(RelaxedCrystal):
     """A primitive cell that DFT has relaxed."""
 
     status: Literal["ok"] = "ok"
+    """Whether there is a result."""
     method: Literal["dft"] = "dft"
+    """Whether a model or DFT gave it."""
     n_scf: int
     """The self-consistent calculations behind it."""
     core_seconds: float
+    """Its cost, as time times cores."""
     settings: ScfTask
+    """Of those calculations."""
     magnetic_state: MagneticState
     """What DFT found in this cell, starting from parallel spins."""
     moment: float
@@ -93,13 +97,16 @@ class DftTensor(Moduli, DftEnergy):
     elastic_tensor: Tensor
     """GPa, in Voigt order (xx yy zz yz xz xy) and the input's frame."""
     elastic_tensor_ieee: Tensor
+    """The same in the axes of IEEE standard 176."""
 
 
 class DftCheck(DftTensor):
     """DFT's tensor beside the MLIP's error bars."""
 
     uuid: str
+    """Its node in the graph."""
     k_interval_held: bool | None = None
+    """DFT's bulk modulus lies within the calibrated 90% interval."""
     g_interval_held: bool | None = None
     """The same for the shear modulus. Both are absent where there is no interval."""
 

@@ -28,6 +28,7 @@ def _name_files_and_package(content: Json) -> Json:
 
 class ModelIdentity(Record):
     name: str
+    """The model's name."""
     sha256: str | None
     """Of the weights; null where only the worker can see them."""
     revision: str | None = None

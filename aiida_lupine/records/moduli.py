@@ -7,15 +7,23 @@ class AlloyModuli(Record):
     """Hill averages. Where they have intervals, they are corrected to DFT at 0 K; otherwise they are the model's."""
 
     k_vrh: float | None = None
+    """The bulk modulus (GPa)."""
     g_vrh: float | None = None
+    """The shear modulus (GPa)."""
     youngs_modulus: float | None = None
+    """Young's modulus (GPa)."""
     poisson_ratio: float | None = None
+    """Poisson's ratio."""
     pugh_ratio: float | None = None
     """G / K"""
     k_interval90: Interval | None = None
+    """The 90% interval of the bulk modulus (GPa)."""
     g_interval90: Interval | None = None
+    """The 90% interval of the shear modulus (GPa)."""
     youngs_interval90: Interval | None = None
+    """The 90% interval of Young's modulus (GPa)."""
     pugh_interval90: Interval | None = None
+    """The 90% interval of G / K."""
 
     def cells(self) -> dict[str, Cell]:
         intervals = {

@@ -11,7 +11,9 @@ class Constraint(Settings):
     key: str
     """A numeric key of a candidate."""
     comparison: Comparison
+    """Between the key and the limit."""
     limit: float
+    """In the key's unit."""
 
     def __str__(self) -> str:
         return f"{self.key} {self.comparison} {self.limit:g}"
@@ -19,8 +21,11 @@ class Constraint(Settings):
 
 class Objectives(Settings):
     where: list[Constraint] = []
+    """The limits."""
     maximise: list[str] = []
+    """Keys that should be high."""
     minimise: list[str] = []
+    """Keys that should be low."""
 
     @property
     def goals(self) -> dict[str, int]:

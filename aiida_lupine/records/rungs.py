@@ -22,8 +22,11 @@ class RelaxationFinding(Finding):
     mixing_enthalpy: float | None = None
     """Against the relaxed elements on the parent lattice (meV/atom)."""
     relaxed_spread: float | None = None
+    """The scatter of the cells' enthalpies (meV/atom)."""
     n_decorations: int | None = None
+    """The cells that were relaxed."""
     n_left_lattice: int | None = None
+    """The cells that left the lattice on relaxing."""
 
     def reason_to_stop(self) -> str | None:
         if self.n_left_lattice:
@@ -33,7 +36,9 @@ class RelaxationFinding(Finding):
 
 class SecondFinding(Finding):
     second_model: str | None = None
+    """The name of the model that gave a second opinion."""
     second_mixing_enthalpy: float | None = None
+    """Its mixing enthalpy for the same cells (meV/atom)."""
     disagreement: float | None = None
     """The second model's mixing enthalpy minus the first's (meV/atom)."""
 
@@ -42,12 +47,14 @@ class OrderedHullFinding(Finding):
     ordered_drive: float | None = None
     """The relaxed drive against a hull that has the ordered phases too (meV/atom)."""
     ordered_phases: dict[str, float] | None = None
+    """The share of the atoms in each phase of that hull."""
     overtaking_temperature: NonNegativeFloat | None = None
     """K. Above it, ideal entropy puts the solid solution below that hull."""
 
 
 class OrderingFinding(Transition, Finding):
     ordering_energies: Literal["shared lattice", "relaxed"] | None = None
+    """Which energies the Monte Carlo used."""
 
 
 class ElasticFinding(AlloyModuli, Finding):
@@ -60,6 +67,7 @@ class ElasticFinding(AlloyModuli, Finding):
     elastic_spread: Vector | None = None
     """The standard deviation of C11, C12 and C44 over the cells (GPa)."""
     n_elastic_cells: int | None = None
+    """The cells whose tensors were averaged."""
     elastic_reason: str | None = None
     """Why there is no tensor."""
 

@@ -25,44 +25,72 @@ class StabilitySettings(Settings):
 
 class DesignSettings(Settings):
     seed: NonNegativeInt
+    """Of the random numbers."""
     sets: list[Literal["labels", "calibration", "relaxations", "checks"]]
+    """The sets of cells that the model computes."""
     relaxed_labels: bool
+    """The user's labels are of relaxed cells."""
     interior: bool
+    """Train only on concentrated alloys."""
     bounds: Bounds
+    """By element, its lowest and highest atomic fraction."""
     labels: Count | None
+    """The number of training cells."""
     labels_per_parameter: Annotated[float, Field(gt=1, le=50)]
+    """Sets that number, where it is null."""
     calibration: Count
     """The held-out cells that sigma is fitted to. Result files have this key; it is no calibration of moduli."""
     relaxations: Count | None
+    """The cells for the fit of the relaxation energy."""
     checks: Count
+    """The cells that judge the finished screen."""
     pin_corners: bool
+    """Constrain the mixing energy to zero at each pure element."""
     relaxation_terms: Literal["misfit", "pairs", "triples"]
+    """The richest fit of the relaxation energy that is tried."""
 
 
 class RelaxationSettings(Settings):
     fmax: PositiveFloat
+    """The largest force that is left in an alloy cell (eV/A)."""
     phase_fmax: PositiveFloat
+    """The same for elements and competing phases."""
 
 
 class GeneratorSettings(Settings):
     seed: NonNegativeInt
+    """Of the random numbers."""
     count: Annotated[int, Field(ge=1, le=2000)]
+    """The candidates that are proposed."""
     reward: Literal["conservative", "drive"]
+    """`conservative` adds sigma to the drive."""
     bounds: Bounds
+    """By element, its lowest and highest atomic fraction."""
     min_elements: PositiveInt
+    """The fewest in a candidate."""
     max_elements: PositiveInt | None
+    """The most in a candidate."""
 
 
 class LadderSettings(Settings):
     seed: NonNegativeInt
+    """Of the random numbers."""
     candidates: NonNegativeInt
+    """How many of the best survivors are relaxed."""
     decorations: Annotated[int, Field(ge=1, le=64)]
+    """The cells for each."""
     gated: bool
+    """Only those that pass the first rung go higher."""
     ordered_hull: NonNegativeInt
+    """How many are set against ordered phases."""
     ordering: NonNegativeInt
+    """How many get an ordering temperature."""
     elastic: NonNegativeInt
+    """How many get an elastic tensor."""
     temperatures: Temperatures
+    """The range of the Monte Carlo (K)."""
     sweeps: Annotated[int, Field(ge=20)]
+    """Sets the length of the Monte Carlo."""
 
 
 class LearningSettings(Settings):
@@ -91,6 +119,10 @@ class ScreenSettings(Settings):
     """The sections that a screen and its refinements share."""
 
     design: DesignSettings
+    """Which cells are computed."""
     relaxation: RelaxationSettings
+    """How tightly they relax."""
     generator: GeneratorSettings
+    """The search for candidates."""
     ladder: LadderSettings
+    """The costlier checks."""

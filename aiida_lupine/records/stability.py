@@ -40,8 +40,11 @@ class DftValue(Record):
     """One element on a lattice is its gap, two in equal parts their mixing enthalpy, and a compound its formation."""
 
     formula: dict[str, PositiveFloat]
+    """Amounts, by element."""
     phase: Solution | Literal["compound"]
+    """A lattice, or a compound."""
     energy: Annotated[float, Field(gt=-5000, lt=5000)]
+    """meV/atom"""
     prototype: str | None = None
     """Of a compound. With one, the value says nothing of other structures at its composition."""
     earlier: float | None = None
@@ -96,6 +99,7 @@ class Thermodynamics(Record):
     """G(x, T) of each of `SOLUTIONS`, and the compounds. Arrays are by solution and then by element."""
 
     elements: list[str]
+    """The chemical symbols."""
     gaps: Array
     """At 0 K. `stability.elements.gaps_at` gives them at other temperatures."""
     mixing: Array
@@ -103,11 +107,17 @@ class Thermodynamics(Record):
     asymmetry: Array
     """The enthalpy of a pair is x_i x_j (4 mixing_ij + asymmetry_ij (x_i - x_j))."""
     compound_names: list[str]
+    """One for each compound."""
     compound_fractions: Array
+    """A row of atomic fractions for each."""
     compound_energies: Array
+    """Their formation energies (meV/atom)."""
     gap_sigmas: Array
+    """The standard errors of `gaps` (meV/atom)."""
     mixing_sigmas: Array
+    """Those of `mixing` (meV/atom)."""
     compound_sigmas: Array
+    """Those of `compound_energies` (meV/atom)."""
     missing_sigmas: Array
     """By pair: how far the hull may be too high at its middle, for want of compounds that nobody computed."""
     from_model: list[str]
@@ -136,7 +146,9 @@ class Verdict(Record):
     borderline: bool | None = None
     """The opposite verdict lies within the 90% interval."""
     single_phase_from: float | None = None
+    """The low end of that range (K), in steps of 10."""
     single_phase_interval90: Interval | None = None
+    """Its 90% interval (K)."""
     single_phase_ranges: list[Interval] | None = None
     """All such ranges (K); between two of them, two lattices coexist."""
     lattice: Solution | None = None
@@ -152,8 +164,9 @@ class Verdict(Record):
     misfit: float | None = None
     """The spread of the atomic radii, in %."""
     drive_dft: float | None = None
-    """DFT's estimated value of the lowest solution above compounds and elements, at the run's temperature (meV/atom)."""
+    """The lowest solution above the compounds and elements at the run's temperature, estimated for DFT (meV/atom)."""
     sigma_dft: NonNegativeFloat | None = None
+    """The standard error of `drive_dft` against DFT (meV/atom)."""
     unjudged: str | None = None
     """Why there is no verdict."""
 
@@ -179,10 +192,15 @@ class Doubt(Record):
     """An energy that only the model has given: a compound's formation, or an element's gap on a lattice."""
 
     formula: dict[str, PositiveFloat]
+    """Amounts, by element."""
     phase: Solution | Literal["compound"]
+    """A lattice, or a compound."""
     prototype: str | None = None
+    """A compound's structure."""
     estimate: float
+    """The model's value (meV/atom)."""
     sigma: NonNegativeFloat
+    """Its standard error (meV/atom)."""
 
 
 class DftPlan(Record):
@@ -199,7 +217,9 @@ class ResolvedDoubt(Doubt):
     interval_held: bool | None = None
     """It lies within the estimate's 90% interval."""
     n_scf: int | None = None
+    """The self-consistent calculations behind it."""
     magnetic_state: str | None = None
+    """What DFT found, starting from parallel spins."""
     reason: str | None = None
     """Why there is no value."""
 
@@ -214,7 +234,9 @@ class ResolvedDoubts(Record):
 
 class Named(Record):
     formula: str
+    """The chemical formula."""
     composition: Composition
+    """Atomic fractions, by element."""
 
 
 class JudgedAlloy(Verdict, Named):
@@ -228,12 +250,18 @@ class PhasesFile(ResultFile):
     """Whether alloys are single-phase, in meV/atom and K."""
 
     schema_version: Literal["lupine.phases.v1"] = "lupine.phases.v1"
+    """The kind of file, and its format."""
     model: ModelIdentity
+    """Which model."""
     temperature: NonNegativeFloat
+    """Of `drive_dft` (K)."""
     reference: str
     """Where the DFT values came from."""
     own_values: list[DftValue]
+    """The user's DFT energies that took the place of the reference's."""
     alloys: list[JudgedAlloy]
+    """A verdict for each composition."""
     thermodynamics: Thermodynamics
+    """The free energies behind the verdicts."""
     dft: list[ResolvedDoubt] | None = None
     """What this run computed by DFT, if it was asked to."""

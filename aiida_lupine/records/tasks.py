@@ -30,6 +30,7 @@ class ElasticTask(_Task):
     """The earliest revision that gives today's moduli. A calibration made before it no longer holds."""
 
     kind: Literal["elastic"] = "elastic"
+    """Which task this is."""
     fmax: PositiveFloat
     """The largest force (eV/A) and virial per atom (eV) that a relaxation leaves."""
     normal_strains: Strains
@@ -45,12 +46,17 @@ class ElasticTask(_Task):
     features: bool = False
     """Also give the network's features."""
     supercell: Annotated[int, Field(ge=1, le=8)] = 1
+    """Conventional cells along each edge."""
     symmetry: bool = True
+    """Apply only the strains that the point group needs."""
     symprec: PositiveFloat = 1e-3
+    """The tolerance for symmetry (A)."""
     max_steps: PositiveInt = 500
+    """Of a relaxation."""
     seed: int | None = None
     """Start from a lattice constant up to 1% off, drawn with this seed."""
     backend: Literal["lupine", "matcalc"] = "lupine"
+    """`matcalc` is the slow reference."""
 
     def atom_evaluations(self, atoms: int) -> float:
         """A rough measure of cost, for packing jobs."""
@@ -121,6 +127,7 @@ class ScfTask(_Task):
     """One self-consistent DFT calculation of energy, forces and stress."""
 
     kind: Literal["scf"] = "scf"
+    """Which task this is."""
     mesh: Annotated[list[PositiveInt], Field(min_length=3, max_length=3)]
     """Of k-points, with one at the origin."""
     cutoffs: Cutoffs
@@ -128,6 +135,7 @@ class ScfTask(_Task):
     smearing: NonNegativeFloat
     """The width of cold smearing (Ry); zero for an insulator."""
     spin: bool
+    """Whether it is spin-polarised."""
     accuracy: PositiveFloat
     """The error of the energy at which the SCF ends (Ry per atom)."""
 

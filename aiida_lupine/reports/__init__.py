@@ -13,6 +13,10 @@ def write_report(result: Record | Json, folder: str | Path) -> list[Path]:
     """Write the JSON file, the page, and the figures, tables and structures that go with them.
 
     They take the place of an earlier run's files in `folder`, all or none. Any other file there is left as it is.
+
+    Args:
+        result: From `workflow_record` or `workflow_results`.
+        folder: It is made if need be.
     """
     record = result if isinstance(result, Record) else load_file(result)
     return replace_run(Path(folder), record, _write)

@@ -140,7 +140,19 @@ class BenchmarkWorkChain(CaseWorkChain):
         overrides: Mapping[str, Any] | None = None,
         **execution: Any,
     ) -> Any:
-        """A ready builder. `execution` takes `options`, `cases_per_job`, `max_jobs` and `device`."""
+        """A builder for the benchmark of cost and accuracy on cubic metals.
+
+        Args:
+            code: The Code that runs the model, or its `LABEL@COMPUTER`; by default this machine's.
+            models: Names, weights files or folders; the first is the single model. By default the preprint's.
+            elements: At least three; by default all that have a target.
+            targets: A CSV or JSON file with your own C11, C12 and C44 (GPa).
+            predictions: A result file whose predictions are analysed, with nothing computed.
+            repeatability: Also repeat four elements with three seeds.
+            protocol: Only `default` exists.
+            overrides: Settings that replace the protocol's, by section, as in protocols.yaml.
+            **execution: Where and how the jobs run, as for `execution_builder`.
+        """
         settings = load_protocol("benchmark", protocol, overrides)
         task, analysis = checked(ElasticTask, settings["task"]), checked(AnalysisSettings, settings["analysis"])
         known = read_targets(targets)

@@ -110,11 +110,22 @@ class CalibrationWorkChain(CrystalsWorkChain):
         overrides: Mapping[str, Any] | None = None,
         **execution: Any,
     ) -> Any:
-        """A ready builder. With no reference values of the user's own, it takes de Jong's crystals.
+        """A builder for a model's correction and error bars. With no reference values of yours, it takes de Jong's.
 
-        `reference` is a file. `reference_nodes` is a group, its label, or a list of Dict and ArrayData nodes, each
-        alone or as `(structure, node)`. `limit` draws that many at random; `with_shipped` then adds de Jong's.
-        The tensors that this profile has computed by DFT go wherever de Jong's do, unless `without_dft`.
+        Args:
+            code: The Code that runs the model, or its `LABEL@COMPUTER`; by default this machine's.
+            model: A name, a weights file, a folder or `offline`; by default `nequix-oam-1`.
+            reference: A CSV or JSON file of crystals with their K and G (GPa).
+            reference_nodes: The same from the database: a group, its label, or a list of Dict and ArrayData nodes, each
+                alone or as `(structure, node)`.
+            with_shipped: Add de Jong's crystals to yours.
+            without_dft: Leave out the tensors that this profile has computed by DFT, which otherwise go wherever de
+                Jong's do.
+            limit: Draw this many crystals at random, before `with_shipped` adds any.
+            seed: Of that draw, and of the folds.
+            protocol: `default`, or `clamped` to keep the ions from relaxing under strain.
+            overrides: Settings that replace the protocol's, by section, as in protocols.yaml.
+            **execution: Where and how the jobs run, as for `execution_builder`.
         """
         task, random = elastic_task(protocol, overrides), np.random.default_rng(seed)
         has_own = bool(reference) or reference_nodes is not None

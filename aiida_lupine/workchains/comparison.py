@@ -115,10 +115,19 @@ class ComparisonWorkChain(CaseWorkChain):
         overrides: Mapping[str, Any] | None = None,
         **execution: Any,
     ) -> Any:
-        """A ready builder. `models` is a list or comma-separated text, and `structures` are as for `lupine.elastic`.
+        """A builder that ranks models for some crystals, and gives their consensus.
 
-        `reference` is a file of crystals with their K and G (GPa). Without it, the models are judged by the `alike`
-        shipped crystals, by default 80, that are most like the structures.
+        Args:
+            code: The Code that runs the model, or its `LABEL@COMPUTER`; by default this machine's.
+            models: Two or more names, weights files or folders, as a list or comma-separated text.
+            structures: Files, ASE `Atoms`, pymatgen `Structure`, `StructureData` or groups: one, a list, or a mapping
+                whose keys label the outputs.
+            reference: A CSV or JSON file of crystals with their K and G (GPa), by which the models are judged.
+            alike: Without that, they are judged by this many shipped crystals that are most like the structures; by
+                default 80.
+            protocol: `default`, or `clamped` to keep the ions from relaxing under strain.
+            overrides: Settings that replace the protocol's, by section, as in protocols.yaml.
+            **execution: Where and how the jobs run, as for `execution_builder`.
         """
         specs = list({spec.fingerprint: spec for spec in resolve_models(models)}.values())
         if len(specs) < 2:

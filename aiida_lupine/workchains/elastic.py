@@ -119,12 +119,20 @@ class ElasticWorkChain(CrystalsWorkChain, DftUser):
         overrides: Mapping[str, Any] | None = None,
         **execution: Any,
     ) -> Any:
-        """A ready builder. `structures` are files, ASE `Atoms`, pymatgen `Structure`, `StructureData` or groups: one,
-        a list, or a mapping whose keys label the outputs.
+        """A builder for crystals' elastic tensors and moduli (GPa).
 
-        `calibration` is a workflow or a `calibration.json`. With no `model`, it is the one that it was fitted for,
-        and with neither, `nequix-oam-1`. By default the calibration is the package's own or the profile's newest for
-        the model; `"none"` gives only raw values. `dft` is `"all"`, `"uncertain"` or a `DftRequest`.
+        Args:
+            code: The Code that runs the model, or its `LABEL@COMPUTER`; by default this machine's.
+            model: A name, a weights file, a folder or `offline`. By default the one that `calibration` was fitted for,
+                or else `nequix-oam-1`.
+            structures: Files, ASE `Atoms`, pymatgen `Structure`, `StructureData` or groups: one, a list, or a mapping
+                whose keys label the outputs.
+            calibration: A workflow, a `calibration.json`, or `"none"` for only raw values. By default the package's
+                own, or the profile's newest for the model.
+            dft: The crystals that DFT checks: `"all"`, `"uncertain"` or a `DftRequest`.
+            protocol: `default`, or `clamped` to keep the ions from relaxing under strain.
+            overrides: Settings that replace the protocol's, by section, as in protocols.yaml.
+            **execution: Where and how the jobs run, as for `execution_builder`.
         """
         task = elastic_task(protocol, overrides)
         inputs = crystal_inputs(structures) | {"task": as_node(task)}

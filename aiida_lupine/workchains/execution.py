@@ -62,9 +62,14 @@ class ExecutionWorkChain(WorkChain, QuickLinks):
         codes: Mapping[str, orm.AbstractCode | str] | None = None,
         **execution: Any,
     ) -> Any:
-        """A builder with the workflow's `label` and these inputs. With no code, this machine's is used.
+        """A builder that says only where and how the jobs run.
 
-        `codes` gives a model, by name, a Code of its own.
+        Args:
+            label: Of the workflow's node.
+            code: The Code that runs the model, or its `LABEL@COMPUTER`; by default this machine's.
+            codes: For a model, by name, a Code of its own.
+            **execution: `options`, as `job_options` gives them; `cases_per_job`; `max_jobs` in flight; and `device`,
+                which is `cpu` or `cuda`.
         """
         builder = cls.labelled_builder(label)
         builder.code = local_code() if code is None else load_code(code)

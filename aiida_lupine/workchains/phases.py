@@ -91,10 +91,17 @@ class PhasesWorkChain(DftUser):
         dft: DftRequest | str | None = None,
         **execution: Any,
     ) -> Any:
-        """A ready builder. `compositions` are text such as `MoNbTaW`, or mappings; `temperature` is in K.
+        """A builder that finds whether, and from what temperature, alloys are single-phase.
 
-        `dft_values` are tables or nodes with the user's own DFT energies. `dft` computes the energies that are worth
-        most: for `"all"` alloys, for the `"uncertain"` ones, or as a `DftRequest` says.
+        Args:
+            code: The Code that runs the model, or its `LABEL@COMPUTER`; by default this machine's.
+            model: A name, a weights file, a folder or `offline`; by default `nequix-oam-1`.
+            compositions: Text such as `MoNbTaW`, or mappings from element to amount of atoms.
+            temperature: For `drive_dft` (K).
+            dft_values: Tables or `Dict` nodes with your own DFT energies (meV/atom), which come before the reference's.
+            dft: Compute the energies that are worth most: for `"all"` alloys, for the `"uncertain"` ones, or as a
+                `DftRequest` says.
+            **execution: Where and how the jobs run, as for `execution_builder`.
         """
         check_temperature(temperature)
         listed = [compositions] if isinstance(compositions, str | Mapping) else compositions

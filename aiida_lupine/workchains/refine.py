@@ -56,7 +56,15 @@ class RefineWorkChain(RankingWorkChain):
         overrides: Mapping[str, Any] | None = None,
         **execution: Any,
     ) -> Any:
-        """A ready builder, with the model and settings of the stored `screen`."""
+        """A builder that improves a stored screen where it is least sure, with that screen's model and settings.
+
+        Args:
+            code: The Code that runs the model, or its `LABEL@COMPUTER`; by default this machine's.
+            screen: Its node, PK or UUID, or its JSON result file.
+            protocol: Only `default` exists.
+            overrides: Under `learning`: `rounds`, `batch`, `target_sigma` (meV/atom) and `seed`.
+            **execution: Where and how the jobs run, as for `execution_builder`.
+        """
         previous = load_workflow(screen, SCREEN_KINDS)
         inputs, outputs = inputs_of(previous), outputs_of(previous)
         if "labels" not in as_record(DesignSettings, inputs["design"]).sets:

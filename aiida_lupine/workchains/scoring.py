@@ -49,9 +49,13 @@ def score(
     temperature: float | None = None,
     thermodynamics: orm.ArrayData | None = None,
 ) -> orm.Dict:
-    """A node whose `rows` hold the scores, by default at the screen's own temperature (K).
+    """A node whose `rows` hold the compositions' scores (meV/atom).
 
-    `thermodynamics` takes the place of the screen's free energies. It is that output of a run of `dft_builder`.
+    Args:
+        screen: The node of a finished screen or refinement.
+        compositions: Text such as `MoNbTaW`, or mappings from element to amount of atoms.
+        temperature: K; by default the screen's own.
+        thermodynamics: Free energies in place of the screen's: that output of a run of `dft_builder`.
     """
     conditions = _temperature(screen, temperature) | present(screen.outputs, "thermodynamics", "moduli")
     conditions |= {} if thermodynamics is None else {"thermodynamics": thermodynamics}
@@ -65,7 +69,15 @@ def dft_builder(
     dft: DftRequest | str = "all",
     **execution: Any,
 ) -> Any:
-    """A builder of `lupine.phases` that spends DFT on these compositions, with the screen's model and reference."""
+    """A builder of `lupine.phases` that spends DFT on these compositions, with the screen's model and reference.
+
+    Args:
+        screen: The node of a finished screen or refinement.
+        compositions: Text such as `MoNbTaW`, or mappings from element to amount of atoms.
+        temperature: K; by default the screen's own.
+        dft: `"all"`, `"uncertain"` or a `DftRequest`.
+        **execution: Where and how the jobs run, as for `execution_builder`.
+    """
     if "thermodynamics" not in screen.outputs:
         raise InputError("this screen has no verdicts for DFT to check; run `phases COMPOSITION --dft`")
     own = inputs_of(screen.outputs.thermodynamics.creator.inputs.reference.creator)
@@ -87,7 +99,12 @@ def ladder_builder(
 ) -> Any:
     """A builder that relaxes every scored row with the screen's model, and sends it to the named higher rungs.
 
-    They are `ordered_hull`, `ordering` and `elastic`.
+    Args:
+        screen: The node of a finished screen or refinement.
+        scores: From `score`.
+        rungs: Any of `ordered_hull`, `ordering` and `elastic`.
+        second_model: A model that relaxes the same cells, for a second opinion.
+        **execution: Where and how the jobs run, as for `execution_builder`.
     """
     if unknown := set(rungs) - set(HIGHER_RUNGS):
         raise InputError(f"unknown rung {min(unknown)}; choose from {', '.join(HIGHER_RUNGS)}")

@@ -185,9 +185,25 @@ class ScreenWorkChain(RankingWorkChain):
         overrides: Mapping[str, Any] | None = None,
         **execution: Any,
     ) -> Any:
-        """A ready builder. `execution` takes `options`, `cases_per_job`, `max_jobs` and `device`.
+        """A builder that searches an alloy system for single solid solutions.
 
-        `where` holds constraints such as "density<9", and `maximise` and `minimise` numeric keys of a candidate.
+        Args:
+            code: The Code that runs the model, or its `LABEL@COMPUTER`; by default this machine's.
+            model: A name, a weights file, a folder or `offline`; by default `nequix-oam-1`, or TensorNet for `note`.
+            elements: 2 to 12 metals; by default Hf Mo Nb Ta Ti V W Zr, or those of the labels.
+            temperature: Where an alloy must be single-phase (K); by default anywhere below melting.
+            seed: Of the training cells, the search and the ladder.
+            second_model: A model that relaxes the best candidates' cells too, for a second opinion.
+            competitors: Structure files of further competing phases.
+            labels: An extended XYZ file with your energies (eV per cell), to fit in place of the model's.
+            relaxed_labels: Those cells are relaxed, and not on one shared lattice.
+            dft_values: Tables or `Dict` nodes with your own DFT energies (meV/atom), which come before the reference's.
+            where: Limits such as `"density<9"`, in the unit of the candidate's key.
+            maximise: Numeric keys of a candidate, such as `youngs_modulus`.
+            minimise: The same, for those that should be low.
+            protocol: `default`, `quick` or `note`.
+            overrides: Settings that replace the protocol's, by section, as in protocols.yaml.
+            **execution: Where and how the jobs run, as for `execution_builder`.
         """
         inputs = screen_inputs(
             elements, temperature, seed, competitors, labels, relaxed_labels, dft_values, protocol, overrides

@@ -52,7 +52,8 @@ def environment(tmp_path, cache):
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent / "no_network"), str(ROOT)]),
     }
-    return {name: value for name, value in os.environ.items() if name != "AIIDA_LUPINE_MODEL_PATH"} | own
+    hidden = ("AIIDA_LUPINE_MODEL_PATH", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")  # A proxy may be on loopback.
+    return {name: value for name, value in os.environ.items() if name.upper() not in hidden} | own
 
 
 def test_no_block_escapes_by_its_language():

@@ -4,9 +4,9 @@ import sys
 
 
 def refuse_other_hosts(event, arguments):
-    if event == "socket.connect" and isinstance(address := arguments[1], tuple):
-        if address[0] not in ("127.0.0.1", "::1", "localhost"):
-            raise OSError(f"the manual's examples may not use the network, and one tried {address[0]}")
+    is_internet = event == "socket.connect" and isinstance(arguments[1], tuple)
+    if is_internet and (host := arguments[1][0]) not in ("127.0.0.1", "::1", "localhost"):
+        raise OSError(f"the manual's examples may not use the network, and one tried {host}")
 
 
 sys.addaudithook(refuse_other_hosts)
