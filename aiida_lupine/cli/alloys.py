@@ -113,7 +113,8 @@ def score(
 ) -> None:
     """Judge further alloys with a stored screen.
 
-    ID is the screen's PK or UUID. Type alloys as MoNbTaW, Mo0.62Ta0.38, "Mo62 Ta38", "(MoNb)80W20" or "Ta-10W wt%".
+    ID is the screen's result file, PK or UUID.
+    Type alloys as MoNbTaW, Mo0.62Ta0.38, "Mo62 Ta38", "(MoNb)80W20" or "Ta-10W wt%".
     """
     from aiida_lupine.cli import display
     from aiida_lupine.queries.graph import load, load_workflow
@@ -171,7 +172,7 @@ def score(
 def refine(identifier: str, out: Path, submit: bool, execution: dict[str, Any], **settings: Any) -> None:
     """Train a stored screen further, where it is least sure.
 
-    ID is its PK or UUID. This gives a new screen, and leaves the old one as it is.
+    ID is its result file, PK or UUID. This gives a new screen, and leaves the old one as it is.
     """
     from aiida_lupine.cli.display import show_screen
     from aiida_lupine.workchains.refine import RefineWorkChain
