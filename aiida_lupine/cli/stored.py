@@ -63,21 +63,28 @@ def audit(identifier: str, file: Path | None, draw: str | None, to: Path) -> Non
 @click.option("--model", help="Only this model, by name or SHA-256.")
 @click.option("--arm", help="List each benchmark's errors for this method, such as raw-1x1x1.")
 @click.option("--alloys", is_flag=True, help="List the candidates of stored screens (meV/atom).")
+@click.option("--dft", is_flag=True, help="List the elastic constants that DFT has given (GPa).")
 @click.option("--superseded", is_flag=True, help="List what rests on a fit or a DFT value that was replaced since.")
 @click.option("--csv", is_flag=True, help="Print CSV.")
-def results(element: str | None, model: str | None, arm: str | None, alloys: bool, superseded: bool, csv: bool) -> None:
+def results(
+    element: str | None, model: str | None, arm: str | None, alloys: bool, dft: bool, superseded: bool, csv: bool
+) -> None:
     """List stored results across runs. They are elastic constants (GPa) or, if none match, alloy candidates."""
     from aiida_lupine.cli.terminal import show_table
-    from aiida_lupine.queries.results import alloy_results, arm_results, elastic_results
+    from aiida_lupine.queries.results import alloy_results, arm_results, dft_results, elastic_results
     from aiida_lupine.queries.results import superseded as resting_on_old_fits
     from aiida_lupine.reports.tables import to_csv
 
-    if sum(map(bool, (arm, alloys, superseded))) > 1:
-        raise InputError("--arm, --alloys and --superseded each choose a list; give one of them")
+    if sum(map(bool, (arm, alloys, dft, superseded))) > 1:
+        raise InputError("--arm, --alloys, --dft and --superseded each choose a list; give one of them")
     if superseded and (element or model):
         raise InputError("--superseded takes neither --element nor --model")
+    if dft and model:
+        raise InputError("DFT's results do not depend on a model, so --dft takes no --model")
     if superseded:
         rows = resting_on_old_fits()
+    elif dft:
+        rows = dft_results(element)
     elif arm:
         rows = arm_results(arm, element, model)
     else:

@@ -16,11 +16,21 @@ from aiida_lupine.records.provenance import Provenance
 _WORKFLOW_TYPE = "aiida.workflows:lupine."
 
 
-def load(identifier: str | int | orm.Node) -> orm.Node:
-    """The node with this PK, or whose UUID starts like this."""
+def _workflow_behind(file: Path) -> str:
+    try:
+        return str(parse_json(read_text(file), file)["provenance"]["workflow_uuid"])
+    except (KeyError, TypeError):
+        raise InputError(f"{file} has no provenance.workflow_uuid") from None
+
+
+def load(identifier: str | int | Path | orm.Node) -> orm.Node:
+    """The node with this PK, or whose UUID starts like this; or the workflow that wrote this result file."""
     if isinstance(identifier, orm.Node):
         return identifier
     name = str(identifier).strip()
+    is_file = os.path.isfile(name) and not name.isdecimal()  # noqa: PTH113 (a long name must not raise)
+    if is_file or Path(name).suffix.lower() == ".json":
+        name = _workflow_behind(Path(name))
     try:
         return orm.load_node(pk=int(name)) if name.isdecimal() and len(name) < 16 else orm.load_node(uuid=name)
     except (NotExistent, MultipleObjectsError, ValueError):
@@ -33,13 +43,6 @@ def workflow_kind(node: orm.Node) -> str | None:
     return process_type.removeprefix(_WORKFLOW_TYPE) if process_type.startswith(_WORKFLOW_TYPE) else None
 
 
-def _workflow_behind(file: Path) -> str:
-    try:
-        return str(parse_json(read_text(file), file)["provenance"]["workflow_uuid"])
-    except (KeyError, TypeError):
-        raise InputError(f"{file} has no provenance.workflow_uuid") from None
-
-
 def load_workflow(identifier: str | int | Path | orm.Node, kinds: Collection[str]) -> orm.WorkChainNode:
     """A workflow that has ended with results, even if some of its cases failed.
 
@@ -47,9 +50,6 @@ def load_workflow(identifier: str | int | Path | orm.Node, kinds: Collection[str
         identifier: Its node, PK or UUID, or its JSON result file.
         kinds: Those that it may be, such as `screen` for a run of `lupine.screen`.
     """
-    is_file = isinstance(identifier, str) and os.path.isfile(identifier)  # noqa: PTH113 (a long name must not raise)
-    if isinstance(identifier, Path) or is_file:
-        identifier = _workflow_behind(Path(str(identifier)))
     node = load(identifier)
     if workflow_kind(node) not in kinds:
         raise InputError(f"node {node.pk} is not a run of {' or '.join(f'lupine.{kind}' for kind in kinds)}")

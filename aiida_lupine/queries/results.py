@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 from aiida import orm
+from ase.symbols import Symbols
 
 from aiida_lupine.elasticity.tensor import cubic_constants
 from aiida_lupine.graph.cases import FAILURE_LABEL, RESULT_LABEL, element_tags
+from aiida_lupine.graph.dft_tensors import learnt_tensors
 from aiida_lupine.graph.nodes import as_record
 from aiida_lupine.queries.graph import load_workflow, workflows
 from aiida_lupine.queries.screen import SCREEN_KINDS, screen_results
@@ -14,7 +16,8 @@ from aiida_lupine.queries.superseded import by_dft_values, by_refinement
 from aiida_lupine.readers import text
 from aiida_lupine.records.base import Json
 from aiida_lupine.records.benchmark import ArmScores, Predictions
-from aiida_lupine.records.listings import AlloyRow, ArmRow, CaseRow
+from aiida_lupine.records.dft import DftTensor
+from aiida_lupine.records.listings import AlloyRow, ArmRow, CaseRow, DftRow
 
 _COLUMNS = ("formula", "model", "supercell", "n_atoms", "k_vrh", "g_vrh")
 _CUBIC_GROUPS = range(195, 231)
@@ -68,6 +71,22 @@ def elastic_results(**filters: Any) -> list[Json]:
         constants = cubic_constants(np.array(ieee or tensor)).tolist() if is_cubic else [None] * 3
         row = dict(zip((*_COLUMNS, "c11", "c12", "c44"), (*values, *constants), strict=True))
         rows.append(CaseRow(**row, uuid=str(uuid)).to_dict())
+    return rows
+
+
+def dft_results(element: str | None = None) -> list[Json]:
+    """One row for each DFT tensor that later runs learn from (GPa), oldest first.
+
+    Args:
+        element: Only crystals that contain it.
+    """
+    rows = []
+    for node in reversed(learnt_tensors()):
+        tensor = as_record(DftTensor, node)
+        symbols = Symbols(tensor.relaxed.numbers)
+        if element is None or text.element(element) in symbols:
+            formula = symbols.get_chemical_formula("metal", empirical=True)
+            rows.append(DftRow.of(tensor, formula=formula, uuid=node.uuid).to_dict())
     return rows
 
 

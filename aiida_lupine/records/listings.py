@@ -18,6 +18,19 @@ class CaseRow(Record):
     uuid: str
 
 
+class DftRow(Record):
+    """A crystal's moduli by DFT (GPa)."""
+
+    formula: str
+    n_atoms: int
+    k_vrh: float
+    g_vrh: float
+    stable: bool
+    magnetic_state: str
+    n_scf: int
+    uuid: str
+
+
 class ArmRow(Record):
     element: str
     arm: str

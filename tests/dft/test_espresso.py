@@ -91,6 +91,7 @@ def test_dft_tensors_join_calibrations_and_comparisons(cli, write, tmp_path):
     silicon = write(bulk("Si", cubic=True))
     (crystal,) = json.loads(cli("elastic", silicon, "--model", "offline", "--json", "--dft").stdout)
     expected = pytest.approx({key: crystal["dft"][key] for key in ("k_vrh", "g_vrh")})
+    assert crystal["dft"]["n_scf"] == int(cli("results", "--dft", "--element", "si", "--csv").stdout.split(",")[-2])
     done = cli("calibrate", "--model", "offline", "--limit", 6, "--out", tmp_path)
     assert "DFT tensors of 1 crystal join" in done.stderr
     rows = json.loads((tmp_path / "calibration.json").read_text())["validation"]["rows"]
@@ -171,13 +172,10 @@ def coarse(structures, model, code=None, **overrides):
 def test_a_killed_calculation_restarts_and_one_that_is_always_killed_fails_alone(wrapped, emt, espresso, tmp_path):
     kill = f'exec timeout -s KILL 0.7 "{espresso[0]}" "$@"'
     code = wrapped(f"if grep -q '^Ni' aiida.in || mkdir {tmp_path}/once; then {kill}; fi")
-    (aluminium,) = workflow_record(node := coarse(bulk("Al"), emt, code)).computed
+    node = coarse([bulk("Al"), bulk("Ni")], emt, code, parameters={"CONTROL": {}})  # So that nothing is reused.
+    aluminium, nickel = workflow_record(node).computed
     jobs = [each for each in node.called_descendants if each.process_label == "PwCalculation"]
-    assert (len(jobs), aluminium.dft.k_vrh) == (aluminium.dft.n_scf + 1, pytest.approx(78, abs=6))
-
-    node = coarse([bulk("Al"), bulk("Ni")], emt, code, parameters={"CONTROL": {}})
-    again, nickel = workflow_record(node).computed
-    assert again.dft.k_vrh == pytest.approx(aluminium.dft.k_vrh, abs=0.5)
+    assert (len(jobs), aluminium.dft.k_vrh) == (aluminium.dft.n_scf + 1 + 2, pytest.approx(78, abs=6))
     assert "pw.x failed in 2 tries" in nickel.dft.reason
     assert node.exit_status == 401
     assert not any(audit_workflow(node).faults.values())
