@@ -1,3 +1,3 @@
 """How far to trust a machine-learned interatomic potential, with every number traceable in AiiDA's graph."""
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"

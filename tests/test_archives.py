@@ -14,7 +14,7 @@ from aiida_lupine.queries.audit import differences
 from aiida_lupine.records.files import KINDS
 
 ARCHIVES = sorted((Path(__file__).parent / "archives").glob("*.aiida"))
-WORKFLOWS = ("benchmark", "calibration", "elastic", "screen", "refine", "ladder")
+WORKFLOWS = ("benchmark", "calibration", "elastic", "screen", "refine", "ladder", "comparison", "phases", "dft")
 
 
 @pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.stem)
@@ -36,6 +36,8 @@ def test_there_is_an_archive():
 
 @pytest.mark.parametrize("workflow", WORKFLOWS)
 def test_report_audit_and_verify(stored, workflow, cli, tmp_path):
+    if workflow not in stored:
+        pytest.skip("that release had no such workflow")
     then = stored[workflow]
     cli("report", uuid_of(then), "--out", tmp_path)
     now = json.loads((tmp_path / KINDS[then["schema_version"]].file_name).read_text())
@@ -53,7 +55,7 @@ def test_score(stored, cli):
 
 
 def test_a_calibration_corrects_a_new_run_as_it_did_then(stored, cli, tmp_path):
-    ase.io.write(tmp_path / "Cu.cif", bulk("Cu", cubic=True))
+    ase.io.write(tmp_path / "Cu.cif", bulk("Cu", a=3.62, cubic=True))  # No archive has this very cell.
     (now,) = json.loads(
         cli("elastic", tmp_path / "Cu.cif", "--calibration", uuid_of(stored["calibration"]), "--json").stdout
     )

@@ -10,6 +10,7 @@ import click
 from rich import progress as bars
 from rich.console import Console
 
+from aiida_lupine.alloys.shortlist import distinct
 from aiida_lupine.cli.terminal import say, show_table
 from aiida_lupine.correction.arms import ARMS, ENSEMBLE, RAW
 from aiida_lupine.queries.progress import progress
@@ -199,7 +200,7 @@ def show_screen(result: ScreenFile) -> None:
     system, checks = result.system, result.checks
     say(f"{'-'.join(system.elements)}, screened as {system.lattice}: {headline(result)}\n")
     if result.thermodynamics:
-        show_candidates(best_first(result)[:_ALLOYS_SHOWN], drives=False, objectives=result.objectives)
+        show_candidates(distinct(best_first(result))[:_ALLOYS_SHOWN], drives=False, objectives=result.objectives)
         if overturned := [row for row in result.candidates if row.verdict_changed_because and not row.survives]:
             say(f"Follow-up calculations overturned {counted(len(overturned), 'verdict')}:")
         for row in overturned:

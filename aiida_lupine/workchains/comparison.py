@@ -21,7 +21,7 @@ from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.nodes import as_node, as_record, as_records
 from aiida_lupine.graph.structures import to_atoms, to_node
 from aiida_lupine.graph.walks import inputs_of
-from aiida_lupine.potentials.names import resolve_models
+from aiida_lupine.potentials.names import resolve_models, resolve_single
 from aiida_lupine.queries.find_calibration import default_calibration
 from aiida_lupine.readers.reference import Reference, read_reference
 from aiida_lupine.records.calibration import Calibration, Fold, ReferenceCrystal
@@ -66,6 +66,12 @@ def _reference_inputs(references: Sequence[Reference]) -> dict[str, Any]:
             name=each.name, formula=formula, k_vrh=each.k_vrh, g_vrh=each.g_vrh
         )
     return {"references": structures, "folds": {name: as_node(Fold(crystals=each)) for name, each in folds.items()}}
+
+
+def _resolved(models: str | Sequence[str | ModelSpec]) -> list[ModelSpec]:
+    """Beside another model, `offline` is the one model that it is for `elastic`. Alone, it is the benchmark's two."""
+    names = [name for name in models.split(",") if name.strip()] if isinstance(models, str) else models
+    return [resolve_single(name) for name in names] if len(names) > 1 else resolve_models(models)
 
 
 def _most_alike(inputs: Mapping[str, Any], count: int, task: ElasticTask) -> list[Reference]:
@@ -129,7 +135,7 @@ class ComparisonWorkChain(CaseWorkChain):
             overrides: Settings that replace the protocol's, by section, as in protocols.yaml.
             **execution: Where and how the jobs run, as for `execution_builder`.
         """
-        specs = list({spec.fingerprint: spec for spec in resolve_models(models)}.values())
+        specs = list({spec.fingerprint: spec for spec in _resolved(models)}.values())
         if len(specs) < 2:
             raise InputError(f"a comparison takes at least two different models, and there is only {specs[0].name}")
         if alike is not None and reference is not None:
