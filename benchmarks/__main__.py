@@ -16,6 +16,7 @@ NAMES = (
     "learning",
     "ordering",
     "command",
+    "interfaces",
     "database",
 )
 
