@@ -140,18 +140,29 @@ class Judge:
         own = x[:, [element in MAGNETIC for element in self.system.elements]]
         return own.sum(axis=1) ** 2 - np.square(own).sum(axis=1) > _MAGNETIC_BONDS
 
+    def _are_toss_ups(self, x: Floats, has_range: np.ndarray, is_vague: np.ndarray) -> np.ndarray:
+        """Those of the vague compositions for which an error of one sigma would give the opposite verdict."""
+        found = np.zeros(len(x), bool)
+        for sigmas, rows in ((1, is_vague & has_range), (-1, is_vague & ~has_range)):
+            if rows.any():
+                found[rows] = (self.ranges(x[rows], sigmas, only_onset=True)[:, 0, 1] >= 0) != has_range[rows]
+        return found
+
     def verdicts(self, x: Floats, temperature: float, in_full: bool = True) -> list[Verdict]:
         """`in_full` adds `decomposes_to` and, where there is no range, `melting_estimate`. They take milliseconds."""
         ranges, melting, is_magnetic = self.ranges(x), self.mean_melting(x), self._is_magnetic(x)
         earliest, latest = (self.ranges(x, sign * NINETY_PERCENT, only_onset=True)[:, 0, 1] for sign in (-1, 1))
         drives, properties = self.drives(x, temperature), self.properties(x)
+        has_range = ranges[:, 0, 0] >= 0
+        are_open = np.where(has_range, latest < 0, earliest >= 0)
+        are_untold = self._are_toss_ups(x, has_range, are_open & (drives.known_sigma > _UNTOLD_SIGMA))
+        are_untold |= is_magnetic & ~has_range
         sigmas, found = drives.sigma, []
         for row, spans in enumerate(ranges.tolist()):
             spans = [span for span in spans if span[0] >= 0]
-            is_open = earliest[row] >= 0 if not spans else latest[row] < 0
+            is_open, cannot_tell = are_open[row], are_untold[row]
             solidus, onset = (spans[-1][2], spans[0][1]) if spans else (melting[row], None)
             solidus = self.solidus(x[row]) if in_full and not spans else solidus
-            cannot_tell = (is_open and drives.known_sigma[row] > _UNTOLD_SIGMA) or (is_magnetic[row] and not spans)
             interval = None
             if onset is not None:
                 ends = (onset, earliest[row] if earliest[row] >= 0 else onset, latest[row] if not is_open else solidus)

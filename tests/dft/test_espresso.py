@@ -217,6 +217,7 @@ def test_dft_finds_the_laves_phase_that_the_model_misses_and_later_runs_know_it(
     (alloy,) = result.alloys
     assert alloy.before_dft.single_phase_from is not None
     assert (alloy.single_phase_from, max(alloy.decomposes_to, key=alloy.decomposes_to.get)) == (None, "TaV2 (C15)")
+    assert (alloy.before_dft.single_phase, alloy.single_phase) == (None, False)
     assert not any(audit_workflow(node).faults.values())
     assert workflow_record(judged()).alloys[0].drive_dft == pytest.approx(alloy.drive_dft)
     assert {row["uuid"] for row in superseded()} == {earlier.uuid}
