@@ -162,7 +162,7 @@ def test_the_model_stands_in_for_a_pair_that_the_table_lacks(profile, tensornet,
     assert as_record(Thermodynamics, outputs.thermodynamics).from_model == ["Al-Ni"]
     assert "AlNi" in next(iter(found["decomposes_to"]))
     assert abs(found["drive_dft"] - expected.drive_dft) < 2 * found["sigma_dft"]
-    assert found["sigma_dft"] > 2 * expected.sigma_dft
+    assert found["sigma_dft"] > expected.sigma_dft + 20
 
 
 def test_the_example_script(profile, shell, emt, tmp_path):

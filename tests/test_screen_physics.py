@@ -100,13 +100,14 @@ def test_the_notes_false_positive_and_its_rejection(small_screen):
     assert "rejects them all" in " ".join(result["caveats"])
 
 
-def test_dft_labels_with_no_pure_cells(small_screen, dft_cells):
+def test_dft_labels_with_no_pure_cells(cli, small_screen, dft_cells):
     overrides = {"system": {"cutoffs": [5.0, 4.5]}, "design": {"relaxations": 20}}
     result = small_screen(labels=dft_cells(), relaxed_labels=True, overrides=overrides)
     assert (result["labels"], result["system"]["elements"]) == ("user", ["Mo", "Ta"])
     assert {"user_labels", "extrapolated_corners"} <= set(result["caveat_flags"])
     # A parabola through the DFT energies.
-    assert min(row["drive"] for row in result["candidates"]) == pytest.approx(-120, abs=20)
+    (middle,) = json.loads(cli("score", result["provenance"]["workflow_uuid"], "MoTa", "--json").stdout)
+    assert middle["drive"] == pytest.approx(-120, abs=20)
     assert not any(audit_workflow(result["provenance"]["workflow_uuid"]).faults.values())
 
     # The cells on Ta's lattice hold at most half Mo, so the Mo corner is far outside them, and sigma must say so.
