@@ -2,6 +2,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import time
@@ -291,6 +292,6 @@ def test_dft_runs_with_mpi_through_slurm_and_the_daemon(cli, code, espresso, emt
     assert crystal["dft"]["k_vrh"] == pytest.approx(78, abs=6)
     jobs = [each for each in node.called_descendants if each.process_label == "PwCalculation"]
     assert len(jobs) == crystal["dft"]["n_scf"]
-    assert "--ntasks-per-node=2" in jobs[0].get_object_content("_aiidasubmit.sh")
-    assert "running on     2 processors" in jobs[0].outputs.retrieved.get_object_content("aiida.out")
+    assert "--ntasks-per-node=2" in jobs[0].base.repository.get_object_content("_aiidasubmit.sh")
+    assert re.search(r"MPI processes: +2\n", jobs[0].outputs.retrieved.get_object_content("aiida.out"))
     assert not any(audit_workflow(node).faults.values())
