@@ -73,6 +73,11 @@ def test_one_structures_energy_does_not_hide_a_lower_structure(values, expected)
     assert (kept.prototype, kept.formation) == expected
 
 
+def test_a_repeated_value_is_listed_once():
+    value = DftValue(formula={"Mo": 1, "W": 1}, phase="compound", prototype="B2", energy=-5)
+    assert amended(reference("Mo", "W"), [value, value]).replaced == [DftValue.of(value, earlier=None)]
+
+
 def test_without_the_extra_all_else_works_and_dft_gives_one_message(shell, profile, emt):
     hidden = "import sys; sys.modules.update(aiida_quantumespresso=None, aiida_pseudo=None)"
     program = ["python", "-c", f"{hidden}; from aiida_lupine.cli import main; main()"]

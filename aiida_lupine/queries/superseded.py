@@ -60,7 +60,9 @@ def by_dft_values() -> Iterator[SupersededRow]:
         for name, (value, source) in later.items():
             if had.get(name) == value.energy or not _is_needed(value, scope):
                 continue
-            if (old := amended(reference, [value]).replaced[-1].earlier) != value.energy:
+            after = amended(reference, [value])
+            is_higher_structure = value.phase == "compound" and after.compounds == reference.compounds
+            if (old := after.replaced[-1].earlier) != value.energy and not is_higher_structure:
                 was = "no DFT value" if old is None else f"{old:g}"
                 because = f"{name} is now {value.energy:g} meV/atom, and had {was}"
                 for kind, uuid in _resting_on(part):

@@ -59,13 +59,14 @@ def amended(reference: DftReference, values: Sequence[DftValue]) -> DftReference
     gaps = {lattice: dict(each) for lattice, each in reference.lattice_gaps.items()}
     mixing = {lattice: dict(each) for lattice, each in reference.equiatomic_mixing.items()}
     compounds, replaced = {_share_key(each): each for each in reference.compounds}, list(reference.replaced)
-    for value in values:
+    places = {value.model_dump_json(): place for place, value in enumerate(values)}
+    for value in (values[place] for place in sorted(places.values())):  # A repeated run of DFT counts once.
         if value.phase == "compound":
             compound = _as_compound(value)
             earlier = compounds.get(_share_key(compound))
-            old = earlier and earlier.formation
+            old = None
             if earlier is None or _takes_the_place(compound, earlier):
-                compounds[_share_key(compound)] = compound
+                old, compounds[_share_key(compound)] = earlier and earlier.formation, compound
         else:
             table, name = (gaps if len(value.formula) == 1 else mixing)[value.phase], "-".join(sorted(value.formula))
             old, table[name] = table.get(name), value.energy
