@@ -141,7 +141,8 @@ def test_spin_and_mesh_follow_the_elements_and_the_first_calculation(emt_potenti
     (evaluation,) = emt_potential.evaluate([nickel])
     first = first_task(nickel, chosen)
     magnet, metal, insulator = (
-        main_task(nickel, chosen, scf(evaluation, **found)) for found in ({"absolute_moment": 0.6}, {}, {"gap": 2})
+        main_task(nickel, chosen, first, scf(evaluation, **found))
+        for found in ({"absolute_moment": 0.6}, {}, {"gap": 2})
     )
     assert [task.spin for task in (first, magnet, metal, insulator)] == [True, True, False, False]
     assert (metal.mesh, insulator.mesh, insulator.smearing) == ([21] * 3, first.mesh, 0)

@@ -43,7 +43,7 @@ def begin_dft(crystal: orm.StructureData, settings: orm.Dict) -> dict[str, orm.D
     return {"cell": to_node(cell.to_atoms())}
 
 
-@calcfunction(revision=1)
+@calcfunction(revision=2)
 def advance_dft(crystal: orm.StructureData, guide: orm.ArrayData, settings: orm.Dict, **done: Any) -> dict[str, Any]:
     """The next `cells.scf_<number>` with their `task`, or the `outcome`. `done` are the results of all earlier ones."""
     chosen = as_record(DftSettings, settings)
@@ -56,7 +56,10 @@ def advance_dft(crystal: orm.StructureData, guide: orm.ArrayData, settings: orm.
     if not isinstance(step, Request):
         teaches = isinstance(step, DftTensor) and chosen.goal == "tensor" and chosen.is_reference_quality
         return {"outcome": as_node(step, TENSOR_LABEL if teaches else "", crystal.label)}
-    cells = {f"scf_{number:04d}": to_node(cell.to_atoms()) for number, cell in enumerate(step.cells, len(done))}
+    cells = {
+        f"scf_{number:04d}": to_node(cell.to_atoms(), spins=step.task.spins)
+        for number, cell in enumerate(step.cells, len(done))
+    }
     return {"cells": cells, "task": as_node(step.task)}
 
 

@@ -39,7 +39,7 @@ def scf_builder(
     namelists["SYSTEM"] = system | namelists.get("SYSTEM", {})
     mesh = orm.KpointsData()
     mesh.set_kpoints_mesh(task.mesh)
-    own = {element: pseudos[element] for element in structure.get_kind_names()}
+    own = {kind.name: pseudos[kind.symbol] for kind in structure.kinds}
     overrides = {
         "clean_workdir": True,
         "meta_parameters": {"conv_thr_per_atom": task.accuracy},
@@ -53,6 +53,13 @@ def scf_builder(
         electronic_type=ElectronicType.METAL if task.smearing else ElectronicType.INSULATOR,
         spin_type=SpinType.COLLINEAR if task.spin else SpinType.NONE,
     )
+    if task.spins:
+        given = builder.pw.parameters.get_dict()
+        sizes = given["SYSTEM"]["starting_magnetization"]
+        given["SYSTEM"]["starting_magnetization"] = {
+            kind: spin * sizes[kind] for kind, spin in zip(structure.get_site_kindnames(), task.spins, strict=True)
+        }
+        builder.pw.parameters = orm.Dict(given)
     del builder.kpoints_distance
     builder.update(kpoints=mesh, on_unhandled_failure=orm.Str("restart_once"))
     for name, value in ({"environment_variables": _ENVIRONMENT} | options).items():

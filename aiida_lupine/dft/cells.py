@@ -1,5 +1,6 @@
 """The cell that DFT computes, and with which settings."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ _ROUGH, _FINE = 1e-7, 2e-10  # Ry per atom; the differences of stresses need the
 LEAST_MOMENT = 0.02  # Bohr magnetons per atom
 _OFTEN_MAGNETIC = {*range(24, 29), *range(58, 71), *range(92, 99)}  # Cr to Ni, and the open f shells
 _OPEN_D_SHELLS = {22, 23, 29, *range(41, 47), *range(73, 79)}  # Their ions can carry a moment, and their metals do not.
+_OFTEN_ANTIPARALLEL = {24, 25, 26}  # Cr, Mn and Fe, even as metals
 _ANIONS = {7, 8, 9, 16, 17, 34, 35, 52, 53}
 
 
@@ -44,10 +46,16 @@ def elements_of(cell: Frame) -> list[str]:
     return sorted(chemical_symbols[number] for number in np.unique(cell.numbers))
 
 
+def missing_pseudos(elements: Collection[str], settings: DftSettings) -> str | None:
+    if missing := sorted(set(elements) - set(settings.cutoffs)):
+        return f"the pseudopotential family has no {', '.join(missing)}; give `setup --dft` one that has"
+    return None
+
+
 def refusal(cell: Frame, settings: DftSettings) -> str | None:
     """Why DFT is not to be started on this primitive cell."""
-    if missing := [element for element in elements_of(cell) if element not in settings.cutoffs]:
-        return f"the pseudopotential family has no {', '.join(missing)}; give `setup --dft` one that has"
+    if reason := missing_pseudos(elements_of(cell), settings):
+        return reason
     if len(cell) > settings.most_atoms:
         return (
             f"its primitive cell has {len(cell)} atoms, and DFT here takes at most {settings.most_atoms}; "
@@ -78,10 +86,22 @@ def first_task(cell: Frame, settings: DftSettings) -> ScfTask:
     )
 
 
-def main_task(cell: Frame, settings: DftSettings, first: ScfValues) -> ScfTask:
-    """For all that follows the `first` calculation. The mesh stays the same under strain."""
-    task, spin = first_task(cell, settings), first.absolute_moment >= LEAST_MOMENT
-    task = ScfTask.of(task, accuracy=_ROUGH if settings.goal == "energy" else _FINE)
-    if first.gap >= _LEAST_GAP and not spin:
-        return ScfTask.of(task, smearing=0.0, spin=False)
-    return ScfTask.of(task, mesh=_mesh(cell, settings.metal_spacing), spin=spin)
+def may_turn_over(cell: Frame, has_moment: bool) -> np.ndarray:
+    """By atom, whether its spin may oppose its neighbours'. `has_moment` is what parallel spins gave."""
+    if _ANIONS.isdisjoint(cell.numbers.tolist()):
+        return np.isin(cell.numbers, list(_OFTEN_ANTIPARALLEL))
+    # Anions can couple any magnetic ions so. The other transition metals count only where they are alone.
+    ions = np.isin(cell.numbers, list(_OFTEN_MAGNETIC))
+    return has_moment & (ions if ions.any() else np.isin(cell.numbers, list(_OPEN_D_SHELLS)))
+
+
+def main_task(cell: Frame, settings: DftSettings, task: ScfTask, first: ScfValues) -> ScfTask:
+    """For all that follows the `first` calculation, which had that `task`. The mesh stays the same under strain."""
+    spin, is_insulator = first.absolute_moment >= LEAST_MOMENT, first.gap >= _LEAST_GAP
+    return ScfTask.of(
+        task,
+        mesh=_mesh(cell, settings.insulator_spacing if is_insulator else settings.metal_spacing),
+        smearing=0.0 if is_insulator and not spin else task.smearing,
+        spin=spin,
+        accuracy=_ROUGH if settings.goal == "energy" else _FINE,
+    )

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from aiida_lupine.arrays import Floats
 from aiida_lupine.dft.cells import LEAST_MOMENT, primitive
-from aiida_lupine.dft.relaxing import Descent, Guided, Minimum, begin, descend
+from aiida_lupine.dft.ground_state import begin
+from aiida_lupine.dft.relaxing import Descent, Guided, Minimum, descend
 from aiida_lupine.dft.straining import elastic_tensor
 from aiida_lupine.elasticity.ieee import in_ieee_frame
 from aiida_lupine.elasticity.moduli import moduli, rotated
+from aiida_lupine.elasticity.symmetry import find_symmetry
 from aiida_lupine.errors import CaseError
 from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.records.cases import Failure
@@ -41,6 +45,7 @@ def _energy(descent: Descent, minimum: Minimum, rotation: Floats, done: Sequence
         settings=descent.task,
         magnetic_state=_magnetic_state(minimum.last),
         moment=minimum.last.moment,
+        absolute_moment=minimum.last.absolute_moment,
     )
 
 
@@ -48,14 +53,24 @@ def _guided(crystal: Frame, guide: Floats, settings: DftSettings, done: Sequence
     cell, rotation = primitive(crystal)
     descent = yield from begin(cell, guide, settings)
     if settings.goal == "energy":
-        minimum = yield from descend(descent, lambda _, gain: gain < _LAST_GAIN * len(cell), settings.most_steps)
+        minimum = yield from descend(
+            descent, lambda _, gain: gain < _LAST_GAIN * len(descent.crystal), settings.most_steps
+        )
         return _energy(descent, minimum, rotation, done)
     minimum, tensor = yield from elastic_tensor(descent, settings, settings.goal == "tensor")
+    if descent.task.spins:  # An order can lower the symmetry, and a real crystal has domains of each orientation.
+        tensor = np.mean(
+            [
+                rotated(tensor, turn)
+                for turn in find_symmetry(cell.lattice, cell.fractional, cell.numbers, 0.01).rotations
+            ],
+            axis=0,
+        )
     return DftTensor.of(
         _energy(descent, minimum, rotation, done),
         moduli(tensor),
         elastic_tensor=rotated(tensor, rotation.T).tolist(),
-        elastic_tensor_ieee=in_ieee_frame(tensor, descent.crystal).tolist(),
+        elastic_tensor_ieee=in_ieee_frame(tensor, cell if descent.task.spins else descent.crystal).tolist(),
     )
 
 

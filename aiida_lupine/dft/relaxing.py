@@ -9,10 +9,9 @@ from ase.units import GPa
 
 from aiida_lupine.arrays import Floats
 from aiida_lupine.dft import coordinates, hessians
-from aiida_lupine.dft.cells import first_task, main_task
 from aiida_lupine.errors import CaseError
 from aiida_lupine.geometry.frames import Frame
-from aiida_lupine.records.dft import DftSettings, ScfValues
+from aiida_lupine.records.dft import ScfValues
 from aiida_lupine.records.tasks import ScfTask
 
 T = TypeVar("T")
@@ -51,16 +50,6 @@ class Minimum:
     """eV, with what the last step is expected to gain."""
     last: ScfValues
     """Of the cell before that step."""
-
-
-def begin(cell: Frame, guide: Floats, settings: DftSettings) -> Guided[Descent]:
-    """Find out whether it is a metal or a magnet, and take a first step. `guide` is the MLIP's Hessian."""
-    operations, task = coordinates.operations(cell), first_task(cell, settings)
-    descent = Descent(cell, hessians.positive(hessians.symmetric(guide, operations)), operations, task)
-    (first,) = yield [cell], task
-    descent.take(descent.newton_step(gradient_of(cell, first)))
-    descent.task = main_task(descent.crystal, settings, first)
-    return descent
 
 
 def descend(descent: Descent, is_last: Callable[[Floats, float], bool], most_steps: int) -> Guided[Minimum]:

@@ -1,6 +1,7 @@
 """Between ASE's atoms and AiiDA's nodes, in time linear in the number of atoms."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from aiida import orm
@@ -12,15 +13,17 @@ from aiida_lupine.engine.fields import attributes_of
 from aiida_lupine.errors import InputError
 
 
-def to_node(atoms: Atoms, label: str = "") -> orm.StructureData:
+def to_node(atoms: Atoms, label: str = "", spins: Sequence[int] | None = None) -> orm.StructureData:
+    """Atoms whose `spins` are negative get a kind of their own, such as Ni1."""
     # StructureData(ase=...) checks all earlier sites for each new one.
     symbols = atoms.get_chemical_symbols()
+    names = [symbol + "1" * (spin < 0) for symbol, spin in zip(symbols, spins, strict=True)] if spins else symbols
     node = orm.StructureData(cell=atoms.cell.array.tolist(), pbc=(True, True, True), label=label)
     kinds = [
-        {"name": symbol, "symbols": [symbol], "weights": [1.0], "mass": float(atomic_masses[atomic_numbers[symbol]])}
-        for symbol in dict.fromkeys(symbols)
+        {"name": name, "symbols": [symbol], "weights": [1.0], "mass": float(atomic_masses[atomic_numbers[symbol]])}
+        for name, symbol in dict(zip(names, symbols, strict=True)).items()
     ]
-    sites = [{"kind_name": s, "position": p} for s, p in zip(symbols, atoms.positions.tolist(), strict=True)]
+    sites = [{"kind_name": n, "position": p} for n, p in zip(names, atoms.positions.tolist(), strict=True)]
     node.base.attributes.set_many({"kinds": kinds, "sites": sites})
     return node
 

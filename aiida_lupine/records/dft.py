@@ -30,6 +30,8 @@ class DftSettings(Settings):
     """Of a relaxation."""
     most_atoms: PositiveInt
     """In a primitive cell."""
+    spin_orders: Annotated[int, Field(ge=0, le=50)] = 0
+    """The most orders of antiparallel spins that are tried."""
     cutoffs: dict[str, Cutoffs]
     """For each element that has a pseudopotential."""
     parameters: dict[str, Json]
@@ -75,7 +77,7 @@ class DftLanePlan(Record):
 
 
 class DftEnergy(RelaxedCrystal):
-    """A primitive cell that DFT has relaxed."""
+    """A primitive cell, or that of its order of spins, which DFT has relaxed."""
 
     status: Literal["ok"] = "ok"
     """Whether there is a result."""
@@ -88,9 +90,11 @@ class DftEnergy(RelaxedCrystal):
     settings: ScfTask
     """Of those calculations."""
     magnetic_state: MagneticState
-    """What DFT found in this cell, starting from parallel spins."""
+    """The lowest that DFT found."""
     moment: float
     """Bohr magnetons per atom."""
+    absolute_moment: float | None = None
+    """The same, without opposite spins cancelling."""
 
 
 class DftTensor(Moduli, DftEnergy):

@@ -136,6 +136,8 @@ class ScfTask(_Task):
     """The width of cold smearing (Ry); zero for an insulator."""
     spin: bool
     """Whether it is spin-polarised."""
+    spins: list[Literal[-1, 0, 1]] | None = None
+    """How each atom's spin starts: up, down or at none. Absent where all start parallel."""
     accuracy: PositiveFloat
     """The error of the energy at which the SCF ends (Ry per atom)."""
 

@@ -20,7 +20,8 @@ def _tensor_cells(crystal: ComputedCrystal, dft: DftCheck) -> dict[str, str]:
         cells[f"model's {name} (GPa)"] = estimate(getattr(found or crystal, f"{key}_vrh"), interval)
         cells[f"DFT's {name} (GPa)"] = estimate(getattr(dft, f"{key}_vrh"), digits=1)
         cells[f"{name} in interval"] = _HELD[getattr(dft, f"{key}_interval_held")]
-    moment = "" if dft.magnetic_state == "non-magnetic" else f", {dft.moment:.2f} uB/atom"
+    size = dft.absolute_moment if dft.magnetic_state == "antiferromagnetic" else abs(dft.moment)
+    moment = "" if dft.magnetic_state == "non-magnetic" or size is None else f", {size:.2f} uB/atom"
     state = dft.magnetic_state + moment + ", mechanically unstable" * (not dft.stable)
     return cells | {"magnetic state": state, "SCF runs": str(dft.n_scf)}
 

@@ -10,8 +10,9 @@ from aiida import orm
 
 from aiida_lupine.calculations import espresso
 from aiida_lupine.calculations.resources import cores_of, mpi_options, resources_fault
-from aiida_lupine.dft.cells import elements_of, primitive, refusal
+from aiida_lupine.dft.cells import elements_of, may_turn_over, missing_pseudos, primitive, refusal
 from aiida_lupine.dft.coordinates import operations
+from aiida_lupine.dft.spins import antiparallel_orders
 from aiida_lupine.dft.straining import combined_strains
 from aiida_lupine.engine.hosts import is_this_machine, local_cores
 from aiida_lupine.errors import InputError
@@ -110,8 +111,13 @@ def announce_tensors(inputs: Mapping[str, Any], structures: Collection[orm.Struc
         raise InputError(refused[0])
     for line in refused[:10]:
         LOGGER.warning(line[0].upper() + line[1:] + ".")
-    count = sum(_RELAXING_SCF + 2 * len(combined_strains(operations(cell))) for cell in taken)
-    fewest, most = min(map(len, taken)), max(map(len, taken))
+    orders = [
+        each
+        for c in taken
+        for each in antiparallel_orders(c, may_turn_over(c, True), settings.spin_orders, settings.most_atoms)
+    ]
+    count = len(orders) + sum(_RELAXING_SCF + 2 * len(combined_strains(operations(cell))) for cell in taken)
+    fewest, most = min(map(len, taken)), max(map(len, [*taken, *(each.cell for each in orders)]))
     LOGGER.info(
         f"DFT plan: {'about' if settings.which == 'all' else 'if all are uncertain, about'} {count} SCF calculations "
         f"for {len(taken)} of {counted(len(cells), 'crystal')}, "
@@ -122,8 +128,8 @@ def announce_tensors(inputs: Mapping[str, Any], structures: Collection[orm.Struc
 def announce_energies(inputs: Mapping[str, Any], elements: Collection[str]) -> None:
     """The same for a verdict, whose cells the model has yet to choose."""
     settings = as_record(DftSettings, inputs["settings"])
-    if missing := sorted(set(elements) - set(settings.cutoffs)):
-        raise InputError(f"the pseudopotential family has no {', '.join(missing)}; give `setup --dft` one that has")
+    if reason := missing_pseudos(elements, settings):
+        raise InputError(reason)
     count = _RELAXING_SCF * (settings.budget + min(len(elements), 2 * settings.budget))
     LOGGER.info(
         f"DFT plan: up to about {count} SCF calculations for {settings.budget} energies and their elements, "

@@ -122,6 +122,7 @@ dft:
       smearing: 0.02          # Ry
       strain: 0.0075
       most_steps: 12
+      spin_orders: 3          # antiparallel ones, where the elements may prefer them
       parameters: {}          # for pw.x, by namelist
   quick:
     description: Coarse meshes, to try a set-up. A metal's constants can be off by tens of GPa.
