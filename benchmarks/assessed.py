@@ -25,17 +25,19 @@ def judged(compositions):
     )
 
 
-right, errors, covered = [], [], []
+right, errors, covered, firm = [], [], [], []
 for row, alloy in zip(rows, judged([row["composition"] for row in rows]).alloys, strict=True):
     assessed = float(row["single_phase_from_K"] or "nan")
     right.append(alloy.single_phase == (assessed > 0))
+    firm += [right[-1]] * (not alloy.borderline)
     if assessed > 0 and alloy.single_phase_from is not None:
         errors.append(abs(alloy.single_phase_from - assessed))
         covered.append(alloy.single_phase_interval90[0] <= assessed <= alloy.single_phase_interval90[1])
     if not right[-1]:
         print(f"{alloy.formula}: {alloy.single_phase}, from {alloy.single_phase_from} K; assessed {assessed} K")
 print(
-    f"{sum(right)} of {len(rows)} verdicts right; median error {np.median(errors):.0f} K; "
+    f"{sum(right)} of {len(rows)} verdicts right, and {sum(firm)} of the {len(firm)} that are a plain yes or no; "
+    f"median error {np.median(errors):.0f} K; "
     f"{sum(covered)} of {len(covered)} covered"
 )
 

@@ -76,8 +76,9 @@ def test_an_alloy_that_orders_and_an_element_that_cannot(refined, cli, tmp_path)
     alloy, pure = json.loads(
         cli("score", uuid, "NiPt", "Ni", "--ordering", "--ordered-hull", "--json", "--out", tmp_path).stdout
     )
-    assert (alloy["ordering_kind"], alloy["ordering_energies"]) == ("ordering", "shared lattice")
-    assert alloy["ordering_temperature"] > 400
+    assert (alloy["ordering_kind"], alloy["ordering_energies"]) == ("ordering", "relaxed")
+    assert 0 < alloy["relaxation_factor"] < 1  # Ni and Pt differ in size by a tenth.
+    assert alloy["ordering_temperature"] > 200
     assert (pure["ordering_temperature"], pure["ordering_reason"]) == (None, "a single element has nothing to order")
     assert alloy["relaxed_drive"] < 0 < alloy["ordered_drive"]
     assert all(name.endswith("_ordered") for name in alloy["ordered_phases"])

@@ -6,8 +6,8 @@ from test_phases import NO_MODEL, TABLE, from_table
 
 from aiida_lupine.alloys.compositions import NON_METALS, fractions_of
 from aiida_lupine.records.moduli import AlloyModuli
-from aiida_lupine.records.stability import DftReference
-from aiida_lupine.stability.anchoring import anchored
+from aiida_lupine.records.stability import DftReference, Thermodynamics
+from aiida_lupine.stability.anchoring import _shaped, anchored
 from aiida_lupine.stability.elements import BOLTZMANN
 from aiida_lupine.stability.landscape import interaction_knots
 from aiida_lupine.stability.reference import part_of
@@ -16,9 +16,45 @@ from aiida_lupine.stability.verdict import Judge
 
 @pytest.mark.parametrize("pair", [["Cr", "W"], ["Mo", "Ta"]])
 def test_short_range_order_tends_to_its_second_order_term(pair):
-    system = from_table(pair)
+    system = Thermodynamics.of(from_table(pair), vibration_share=0)
     random, hot = 4 * system.mixing[0, 0, 1], np.interp(2400, *interaction_knots(system, [0, 1])[0])
     assert hot - random == pytest.approx(-(random**2) / (4 * 8 * BOLTZMANN * 2400), rel=0.02)
+
+
+def test_vibrations_help_only_a_pair_that_repels():
+    def gain(pair):
+        system = from_table(pair)
+        knots = (interaction_knots(each, [0, 1])[0] for each in (Thermodynamics.of(system, vibration_share=0), system))
+        return np.subtract(*(np.interp(2400, *each) for each in knots))
+
+    assert gain(["Cr", "W"]) > 20
+    assert gain(["Mo", "Ta"]) == 0
+
+
+def test_a_compound_that_heat_might_dissolve_gives_no_plain_no():
+    def verdicts(pair, share):
+        system, x = from_table(pair), np.array([[share, 1 - share]])
+        return [Judge(each).verdicts(x, 0)[0] for each in (Thermodynamics.of(system, compound_entropy_sigma=0), system)]
+
+    without, found = verdicts(["Mo", "Ta"], 0.5)
+    assert found.single_phase_from == without.single_phase_from
+    assert found.single_phase_interval90[0] <= without.single_phase_interval90[0]
+    assert found.single_phase_interval90[1] == without.single_phase_interval90[1]
+    assert [each.borderline for each in verdicts(["Cr", "Ti"], 0.25)] == [False, True]
+    assert [each.borderline for each in verdicts(["Al", "Ni"], 0.5)] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("stayed", "expected"),
+    [
+        ((1, 1, 1), [-50, -100, -90]),
+        ((1, 1, 0), [-50, -100, -100]),
+        ((0, 1, 1), [-60, -100, -90]),
+        ((0, 1, 0), [-75, -100, -75]),
+    ],
+)
+def test_only_cells_that_kept_their_lattice_shape_a_pair(stayed, expected):
+    assert _shaped(np.array([-50.0, -100, -90]), np.array(stayed, bool)) == pytest.approx(expected)
 
 
 def test_the_drive_is_that_of_the_random_solution():

@@ -12,6 +12,7 @@ from aiida_lupine.alloys.lattices import random_decorations
 from aiida_lupine.alloys.ordered import ordered_phases
 from aiida_lupine.alloys.ordering import find_transition
 from aiida_lupine.alloys.polynomials import monomials
+from aiida_lupine.alloys.relaxed_order import scaled
 from aiida_lupine.correction.leverage import LinearFit
 
 ISING = Clusters(["Mo", "Ta"], "bcc", [0.9])
@@ -39,6 +40,16 @@ def test_the_bcc_ising_transition(coupling, kind, wave):
 def test_a_transition_out_of_range_has_a_reason(coupling, reason):
     found = ising(coupling, 40)
     assert (found.ordering_temperature, found.ordering_reason) == (None, reason)
+
+
+def test_relaxing_scales_a_transition_or_removes_it():
+    rigid, gains = ising(10, 40), np.array([4.0, 5.0])
+    halved, unsure, gone = (scaled(rigid, gains, np.array(left), 300) for left in ([2, 2.5], [1, 3.5], [0.5, -0.2]))
+    assert halved.ordering_temperature == unsure.ordering_temperature == pytest.approx(rigid.ordering_temperature / 2)
+    assert unsure.ordering_uncertainty > 2 * halved.ordering_uncertainty
+    assert max(halved.short_range_order.temperature) == pytest.approx(1000)
+    assert gone.ordering_temperature is None
+    assert "once the atoms relax" in gone.ordering_reason
 
 
 def test_b2_is_the_ordered_phase_of_a_first_neighbour_attraction():

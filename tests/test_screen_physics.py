@@ -82,7 +82,7 @@ def test_a_bcc_screen_knows_its_competitors_and_predicts_its_ladder(screen):
 def test_mota_orders_far_above_mow_and_zr_does_not_mix(screen, cli):
     uuid = screen["provenance"]["workflow_uuid"]
     mota, mow = json.loads(cli("score", uuid, "MoTa", "MoW", "--ordering", "--ordered-hull", "--json").stdout)
-    assert mota["ordering_kind"] == "ordering"
+    assert (mota["ordering_kind"], mota["relaxation_factor"]) == ("ordering", pytest.approx(0.85, abs=0.15))
     assert mota["ordering_temperature"] > 400 + (mow["ordering_temperature"] or 100)
     assert mota["relaxed_drive"] < 0 < mota["ordered_drive"]
     assert mota["mixing_enthalpy"] == pytest.approx(mota["relaxed_drive"]) == pytest.approx(mota["drive"], abs=10)

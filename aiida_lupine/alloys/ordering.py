@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 from ase.data import chemical_symbols
 
+from aiida_lupine.alloys.compositions import round_to_counts
 from aiida_lupine.alloys.expansion import Clusters
 from aiida_lupine.alloys.interactions import interactions_of, site_grid
-from aiida_lupine.alloys.lattices import pair_counts, shell_pairs
+from aiida_lupine.alloys.lattices import lattice_cell, pair_counts, random_decorations, shell_pairs
 from aiida_lupine.alloys.metropolis import run_sweeps
 from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.records.cases import ShortRangeOrder, Transition
 
+SAMPLE_REPEATS = 4
+_SAMPLES = 2
+_ANNEALING = (1.3, 1.0, 0.8, 0.5)  # Shares of the transition's temperature
 _SCAN_RATIO = 0.8
 _WINDOW = (0.82, 1.25)
 _WINDOW_POINTS = 11
@@ -168,3 +172,19 @@ def find_transition(
         },
     )
     return Transition.of(found, short_range_order=short_range_order)
+
+
+def random_and_ordered(clusters: Clusters, parameters: Floats, numbers: Ints, transition: float, seed: int) -> Ints:
+    """Rows of atomic numbers for a cell of `SAMPLE_REPEATS`, at the composition of `numbers`.
+
+    The first half are random, and the second half the same atoms after annealing through the `transition` (K).
+    """
+    fractions, random = (numbers == clusters.numbers[:, None]).mean(axis=1), np.random.default_rng(seed)
+    counts = round_to_counts(np.tile(fractions, (_SAMPLES, 1)), len(lattice_cell(clusters.lattice, SAMPLE_REPEATS)))
+    terms, rows = interactions_of(clusters, parameters, SAMPLE_REPEATS), list(random_decorations(counts, random))
+    for decoration in rows[:_SAMPLES]:
+        annealed = decoration.copy()
+        for share in _ANNEALING:
+            annealed = run_sweeps(terms, annealed, share * transition, 60, random)[0][-1]
+        rows.append(annealed)
+    return clusters.numbers[np.array(rows)]

@@ -14,7 +14,7 @@ from aiida_lupine.records.cases import RelaxValues
 from aiida_lupine.records.dft import DftSettings, outcome_from
 from aiida_lupine.records.stability import DftPlan, DftReference, DftValues, ResolvedDoubts, Thermodynamics, Verdicts
 from aiida_lupine.stability import doubts
-from aiida_lupine.stability.anchoring import model_energies
+from aiida_lupine.stability.anchoring import model_compounds
 
 
 @calcfunction(revision=1)
@@ -32,12 +32,8 @@ def plan_dft_energies(
     system, chosen = as_record(Thermodynamics, thermodynamics), as_record(DftSettings, settings)
     pure, relaxed = (as_records(RelaxValues, results.get(name, {})) for name in ("pure", "compounds"))
     listed = [each.composition for each in as_record(DftReference, reference).compounds]
-    estimates = {
-        label: estimate
-        for label, each in relaxed.items()
-        for estimate in model_energies(label.split("_")[:2], pure, {}, [(label.split("_", 3)[3], each)]).compounds
-        if estimate.composition not in listed
-    }
+    formed = model_compounds(system.elements, pure, relaxed)
+    estimates = {label: each for label, each in formed.items() if each.composition not in listed}
     cells = {label: Frame.from_geometry(each.relaxed) for label, each in (pure | relaxed).items()}
     small = {
         label: each

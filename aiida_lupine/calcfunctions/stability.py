@@ -23,7 +23,7 @@ from aiida_lupine.records.stability import (
     Verdicts,
 )
 from aiida_lupine.stability.anchoring import anchored, model_energies
-from aiida_lupine.stability.cells import compound_cells, solution_cells
+from aiida_lupine.stability.cells import compound_cells, prototype_in, solution_cells
 from aiida_lupine.stability.reference import amended, covers, lattices_to_compute, part_of
 
 
@@ -55,12 +55,14 @@ def build_stability_cells(reference: orm.Dict, scope: orm.Dict) -> dict[str, dic
     for pair in wanted.pairs:
         for lattice in lattices_to_compute(table, pair):
             cells["solutions"]["_".join((*pair, lattice))] = decorations_node(*solution_cells(pair, lattice))
-        for number, (prototype, atoms) in enumerate([] if covers(table, pair) else compound_cells(pair)):
-            cells["compounds"]["_".join((*pair, str(number), prototype))] = to_node(atoms, prototype)
+        if not covers(table, pair):
+            cells["compounds"] |= {
+                name: to_node(each, prototype_in(name)) for name, each in compound_cells(pair).items()
+            }
     return {name: each for name, each in cells.items() if each}
 
 
-@calcfunction(revision=1)
+@calcfunction(revision=2)
 def collect_model_energies(scope: orm.Dict, **results: Any) -> orm.Dict:
     """From the results of `build_stability_cells`. A cell that failed is left out."""
     solutions = as_records(RelaxedDecorationsValues, results.get("solutions", {}))
@@ -70,12 +72,12 @@ def collect_model_energies(scope: orm.Dict, **results: Any) -> orm.Dict:
             as_record(Scope, scope).elements,
             as_records(RelaxValues, results.get("pure", {})),
             {tuple(label.split("_")): each for label, each in solutions.items()},  # type: ignore[misc]
-            [(label.split("_", 3)[3], each) for label, each in compounds.items()],
+            compounds,
         )
     )
 
 
-@calcfunction(revision=2)
+@calcfunction(revision=3)
 def anchor_thermodynamics(reference: orm.Dict, energies: orm.Dict, scope: orm.Dict) -> orm.ArrayData:
     """The free energies, from the reference and from the model's `energies`."""
     table, model = as_record(DftReference, reference), as_record(ModelEnergies, energies)

@@ -98,8 +98,27 @@ _WORKFLOW_OPTIONS = (
 )
 
 
+_STRUCTURE_OPTIONS = (
+    click.argument("files", metavar="FILE...", nargs=-1, type=click.Path(readable=False, path_type=Path)),
+    click.option("--group", "groups", multiple=True, help="Also the structures in this AiiDA group."),
+    click.option("--node", "nodes", multiple=True, metavar="ID", help="Also this StructureData."),
+)
+
+
 def with_options(function: Callable[..., None], options: Sequence[Any]) -> Callable[..., None]:
     return functools.reduce(lambda decorated, option: option(decorated), reversed(options), function)
+
+
+def structure_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the ways to name crystals. The command gets them all as `structures`."""
+
+    @functools.wraps(function)
+    def wrapper(files: tuple[Path, ...], groups: tuple[str, ...], nodes: tuple[str, ...], **arguments: Any) -> None:
+        from aiida_lupine.workchains.crystal_inputs import load_group, load_structure
+
+        function(structures=[*files, *map(load_group, groups), *map(load_structure, nodes)], **arguments)
+
+    return with_options(wrapper, _STRUCTURE_OPTIONS)
 
 
 def resource_options(function: Callable[..., None]) -> Callable[..., None]:

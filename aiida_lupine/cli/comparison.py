@@ -29,9 +29,7 @@ def _show(result: "ComparisonFile") -> None:
 
 
 @common.command(computes=True)
-@click.argument("files", metavar="FILE...", nargs=-1, type=click.Path(readable=False, path_type=Path))
-@click.option("--group", "groups", multiple=True, help="Also the structures in this AiiDA group.")
-@click.option("--node", "nodes", multiple=True, metavar="ID", help="Also this StructureData.")
+@common.structure_options
 @click.option("--models", required=True, metavar="A,B,...", help="Two or more names, weights files or folders.")
 @click.option("--reference", type=common.FILE, help="Your crystals with DFT moduli, as for `calibrate`.")
 @click.option(
@@ -43,9 +41,6 @@ def _show(result: "ComparisonFile") -> None:
 @common.optional_out_option
 @common.execution_options
 def compare(
-    files: tuple[Path, ...],
-    groups: tuple[str, ...],
-    nodes: tuple[str, ...],
     as_json: bool,
     out: Path | None,
     submit: bool,
@@ -54,10 +49,8 @@ def compare(
 ) -> None:
     """Find which model to trust for these crystals' moduli."""
     from aiida_lupine.workchains.comparison import ComparisonWorkChain
-    from aiida_lupine.workchains.crystal_inputs import load_group, load_structure
 
-    structures = [*files, *map(load_group, groups), *map(load_structure, nodes)]
-    builder = ComparisonWorkChain.get_builder_from_protocol(structures=structures, **arguments, **execution)
+    builder = ComparisonWorkChain.get_builder_from_protocol(**arguments, **execution)
     result = common.run_workflow(builder, submit, out)
     if as_json:
         click.echo(result.model_dump_json(indent=1))

@@ -12,9 +12,7 @@ _clamped_option = click.option("--clamped", is_flag=True, help="Do not relax the
 
 
 @common.command(computes=True)
-@click.argument("files", metavar="FILE...", nargs=-1, type=click.Path(readable=False, path_type=Path))
-@click.option("--group", "groups", multiple=True, help="Also the structures in this AiiDA group.")
-@click.option("--node", "nodes", multiple=True, metavar="ID", help="Also this StructureData.")
+@common.structure_options
 @common.crystals_model_option
 @click.option(
     "--calibration",
@@ -27,9 +25,6 @@ _clamped_option = click.option("--clamped", is_flag=True, help="Do not relax the
 @common.optional_out_option
 @common.execution_options
 def elastic(
-    files: tuple[Path, ...],
-    groups: tuple[str, ...],
-    nodes: tuple[str, ...],
     clamped: bool,
     as_json: bool,
     out: Path | None,
@@ -42,14 +37,10 @@ def elastic(
     It takes CIF, POSCAR, extended XYZ and whatever else ASE reads. Results are in GPa.
     """
     from aiida_lupine.cli import display
-    from aiida_lupine.workchains.crystal_inputs import load_group, load_structure
     from aiida_lupine.workchains.elastic import ElasticWorkChain
 
-    structures = [*files, *map(load_group, groups), *map(load_structure, nodes)]
     protocol = "clamped" if clamped else "default"
-    builder = ElasticWorkChain.get_builder_from_protocol(
-        structures=structures, protocol=protocol, **arguments, **execution
-    )
+    builder = ElasticWorkChain.get_builder_from_protocol(protocol=protocol, **arguments, **execution)
     result = common.run_workflow(builder, submit, out)
     if as_json:
         display.show_json(result.structures)

@@ -1,5 +1,6 @@
 """The command that registers and tests the programs that jobs run."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -8,24 +9,35 @@ from aiida_lupine.cli.common import command, resource_options
 from aiida_lupine.errors import InputError
 
 
+def _checked_options(computer: Any, resources: dict[str, Any]) -> dict[str, Any]:
+    """For the test job. Modules go with the Code instead."""
+    from aiida_lupine.calculations.options import job_options, options_fault
+
+    options = job_options(**{name: value for name, value in resources.items() if name != "modules"})
+    if fault := options_fault(options, computer.scheduler_type):
+        raise InputError(fault)
+    return options
+
+
+def _test(code: Any, check: Callable[..., str], *arguments: Any) -> None:
+    from aiida_lupine.cli.display import progress_display
+
+    click.echo(f"Sending a test job to {code.full_label}.", err=True)
+    with progress_display() as watch:
+        found = check(code, *arguments, watch)
+    click.echo(f"It works: {found}.", err=True)
+
+
 def _setup_worker(
     computer: str, python: str | None, container: str | None, label: str | None, resources: dict[str, Any]
 ) -> Any:
     from aiida_lupine import computers
-    from aiida_lupine.calculations.options import job_options, options_fault
-    from aiida_lupine.cli.display import progress_display
     from aiida_lupine.profile import CODE_LABEL
 
-    target, modules, gpus = computers.load_computer(computer), resources.pop("modules"), bool(resources["gpus"])
-    options = job_options(**resources)
-    if fault := options_fault(options, target.scheduler_type):
-        raise InputError(fault)
-    label = CODE_LABEL if label is None else label
-    code = computers.register_worker(target, python or "python3", label, modules, container, gpus)
-    click.echo(f"Sending a test job to {code.full_label}.", err=True)
-    with progress_display() as watch:
-        found = computers.check_worker(code, options, gpus, watch)
-    click.echo(f"It works: {found}.", err=True)
+    target, gpus = computers.load_computer(computer), bool(resources["gpus"])
+    options, label = _checked_options(target, resources), CODE_LABEL if label is None else label
+    code = computers.register_worker(target, python or "python3", label, resources["modules"], container, gpus)
+    _test(code, computers.check_worker, options, gpus)
     return code
 
 
@@ -35,23 +47,16 @@ def _setup_dft(
     from aiida_lupine.calculations.espresso import check_installed
 
     check_installed()
-    from aiida_lupine.calculations.options import job_options, options_fault
     from aiida_lupine.calculations.resources import cores_of, mpi_options
-    from aiida_lupine.cli.display import progress_display
     from aiida_lupine.computers import load_computer
     from aiida_lupine.dft_setup import codes, families
     from aiida_lupine.profile import local_code
 
-    target, modules = load_computer(computer) if computer else local_code().computer, resources.pop("modules")
-    options = job_options(**resources)
-    if fault := options_fault(options, target.scheduler_type):
-        raise InputError(fault)
-    code = codes.register_pw(target, executable, codes.CODE_LABEL if label is None else label, modules)
+    target = load_computer(computer) if computer else local_code().computer
+    options = _checked_options(target, resources)
+    code = codes.register_pw(target, executable, codes.CODE_LABEL if label is None else label, resources["modules"])
     family = families.load_family(pseudos)
-    click.echo(f"Sending a test calculation to {code.full_label}.", err=True)
-    with progress_display() as watch:
-        found = codes.check_pw(code, family, mpi_options(options, target.scheduler_type, cores_of(options), 1), watch)
-    click.echo(f"It works: {found}.", err=True)
+    _test(code, codes.check_pw, family, mpi_options(options, target.scheduler_type, cores_of(options), 1))
     return code
 
 

@@ -1,7 +1,7 @@
 """Orders of antiparallel spins that a crystal may prefer, in its primitive cell or in one of twice the size."""
 
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from ase.geometry import minkowski_reduce
@@ -77,7 +77,7 @@ def antiparallel_orders(cell: Frame, carries: np.ndarray, count: int, most_atoms
     if 2 * len(cell) <= most_atoms:
         waves = np.array(list(product((0, 1), repeat=3)))[1:]
         families += [(_doubled(cell, wave), np.hstack([own, -own])) for wave in waves]
-    ranked = {}
+    ranked: dict[tuple[float, ...], tuple[Any, SpinOrder]] = {}
     for each, patterns in families:
         for spins, kept, shells in zip(
             patterns, _rotations_kept(each, patterns), _correlations(each, patterns), strict=True

@@ -150,13 +150,15 @@ class Transition(Record):
     ordering_temperature: float | None = None
     """K. Null, with `ordering_reason`, where there is none."""
     ordering_uncertainty: float | None = None
-    """From the Monte Carlo alone (K)."""
+    """K. It leaves out the error of the expansion and of the model."""
     ordering_kind: Literal["ordering", "phase separation"] | None = None
     """What happens at that temperature."""
     ordering_wave: Vector | None = None
     """In units of 2 pi / a."""
     ordering_reason: str | None = None
     """Why there is no temperature."""
+    relaxation_factor: float | None = None
+    """The share of the ordering energy that is left once the atoms relax. The temperature has been scaled by it."""
     short_range_order: ShortRangeOrder | None = None
     """How order changes with temperature."""
 

@@ -54,7 +54,7 @@ class OrderedHullFinding(Finding):
 
 class OrderingFinding(Transition, Finding):
     ordering_energies: Literal["shared lattice", "relaxed"] | None = None
-    """Which energies the Monte Carlo used."""
+    """Which energies the result rests on."""
 
 
 class ElasticFinding(AlloyModuli, Finding):

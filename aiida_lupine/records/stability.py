@@ -120,6 +120,10 @@ class Thermodynamics(Record):
     """Those of `compound_energies` (meV/atom)."""
     missing_sigmas: Array
     """By pair: how far the hull may be too high at its middle, for want of compounds that nobody computed."""
+    vibration_share: float = 0.0
+    """The share of a positive mixing enthalpy that the entropy of vibration takes back at the melting point."""
+    compound_entropy_sigma: float = 0.0
+    """How much less entropy of vibration a compound may have than a solution (k per atom)."""
     from_model: list[str]
     """The pairs that rest on the MLIP alone."""
     unknown: list[str]
@@ -219,7 +223,7 @@ class ResolvedDoubt(Doubt):
     n_scf: int | None = None
     """The self-consistent calculations behind it."""
     magnetic_state: str | None = None
-    """What DFT found, starting from parallel spins."""
+    """The lowest that DFT found."""
     reason: str | None = None
     """Why there is no value."""
 

@@ -108,10 +108,12 @@ class OrderingTask(_Task):
     sweeps: PositiveInt
     """At each temperature near the transition."""
     seed: int
+    fmax: PositiveFloat | None = None
+    """With it (eV/A), the transition is scaled to the ordering energy of relaxed cells."""
 
     def atom_evaluations(self, atoms: int) -> float:
-        """It evaluates no model; this is as long as a fused TensorNet would take."""
-        return 0.1 * atoms * self.sweeps
+        """The Monte Carlo counts for as long as a fused TensorNet would take."""
+        return atoms * (0.1 * self.sweeps + 20 * bool(self.fmax))
 
 
 class HessianTask(_Task):

@@ -1,6 +1,6 @@
 """One set of free energies from the DFT reference and the MLIP, each weighed by its error (meV/atom)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -19,11 +19,11 @@ from aiida_lupine.records.stability import (
     Thermodynamics,
     pair_name,
 )
-from aiida_lupine.stability.cells import SHARES
-from aiida_lupine.stability.elements import MAGNETIC
+from aiida_lupine.stability.cells import SHARES, prototype_in
+from aiida_lupine.stability.elements import MAGNETIC, is_bcc_only_when_hot
 from aiida_lupine.stability.reference import by_composition, covers, with_estimates
 
-# Allowances for the table's small cells, and for the entropy of vibration, which nothing here computes.
+# Allowances for the table's small cells.
 _TABLE_MIXING, _TABLE_COMPOUND = 15.0, 10.0
 _MAGNETIC_PAIR = 70.0  # The table's cells are magnetically ordered, and hot alloys are not.
 # A model's errors where the table is silent. benchmarks/left_out.py tests them.
@@ -31,23 +31,57 @@ _MODEL_GAP, _MODEL_MIXING, _MODEL_COMPOUND, _MISSING_COMPOUNDS, _PER_ENERGY = 40
 # No list of compounds is whole, and a pair that binds strongly has more to hide. This share of its deepest
 # compound covers the table's own when a fifth of them are left out.
 _MISSING_PER_DEPTH = 0.2
+_VIBRATION_SHARE = 0.13  # The empirical rule of Tanaka, Gokcen and Morita for the excess entropy.
+_ORDERING_ENTROPY = 0.25  # k per atom; benchmarks/vibrations.py measures it.
+_SKEW_WHEN_HOT = 0.5  # Cold bcc cells that are rich in Ti or Zr sag towards another lattice, and hot ones do not.
 _PRIOR_PAIRS = 3
 _OFF_LATTICE = 15.0  # So that a cell which has turned into another lattice does not take that one's place.
+
+
+def _shaped(values: Floats, stayed: np.ndarray) -> Floats:
+    """A pair's enthalpies at `SHARES`. An outer cell that left its lattice gives way to the cubic through the rest."""
+    sides = np.array([values[0], values[2]]) - 0.75 * values[1]
+    known = stayed[[0, 2]]
+    sides = np.where(known, sides, -sides[::-1] * known[::-1])
+    return np.insert(0.75 * values[1] + sides, 1, values[1])
+
+
+def _on_lattices(elements: Collection[str], pure: Mapping[str, RelaxValues]) -> dict[Solution, dict[str, float]]:
+    """The energies of those elements that were computed on every lattice."""
+    known = [each for each in elements if all(elemental_name(each, lattice) in pure for lattice in SOLUTIONS)]
+    return {
+        lattice: {each: phase_of(pure[elemental_name(each, lattice)]).energy for each in known} for lattice in SOLUTIONS
+    }
+
+
+def _ground(energies: Mapping[Solution, Mapping[str, float]]) -> dict[str, float]:
+    return {element: min(each[element] for each in energies.values()) for element in energies["bcc"]}
+
+
+def model_compounds(
+    elements: Collection[str], pure: Mapping[str, RelaxValues], compounds: Mapping[str, RelaxValues]
+) -> dict[str, Compound]:
+    """Their formation energies. `pure` is by `elemental_name`, and `compounds` by the labels of `compound_cells`."""
+    ground, formed = _ground(_on_lattices(elements, pure)), {}
+    for label, result in compounds.items():
+        phase, counts = phase_of(result), np.unique(result.relaxed.numbers, return_counts=True)[1]
+        if not set(phase.composition) <= set(ground):
+            continue
+        formula = {e: round(share * result.n_atoms / np.gcd.reduce(counts)) for e, share in phase.composition.items()}
+        formation = phase.energy - sum(share * ground[element] for element, share in phase.composition.items())
+        formed[label] = Compound(formula=formula, formation=formation, prototype=prototype_in(label))
+    return formed
 
 
 def model_energies(
     elements: Sequence[str],
     pure: Mapping[str, RelaxValues],
     solutions: Mapping[tuple[str, str, Solution], RelaxedDecorationsValues],
-    compounds: Sequence[tuple[str, RelaxValues]],
+    compounds: Mapping[str, RelaxValues],
 ) -> ModelEnergies:
-    """`pure` is by `elemental_name`, and `compounds` have their prototype's name."""
-    elements = [each for each in elements if all(elemental_name(each, lattice) in pure for lattice in SOLUTIONS)]
-    energies = {
-        lattice: {each: phase_of(pure[elemental_name(each, lattice)]).energy for each in elements}
-        for lattice in SOLUTIONS
-    }
-    ground = {each: min(energies[lattice][each] for lattice in SOLUTIONS) for each in elements}
+    """`pure` and `compounds` are as for `model_compounds`."""
+    energies = _on_lattices(elements, pure)
+    ground = _ground(energies)
     mixing: dict[Solution, dict[str, list[float]]] = {lattice: {} for lattice in SOLUTIONS}
     shares = np.array(SHARES)
     for (first, second, lattice), cells in solutions.items():
@@ -56,18 +90,8 @@ def model_energies(
         line = shares * energies[lattice][first] + (1 - shares) * energies[lattice][second]
         stayed = cells.converged & ~left_lattice(cells.distortion, cells.displacement)
         values = 1e3 * cells.relaxed_energy / cells.n_atoms - line + _OFF_LATTICE * ~stayed
-        # A cell that left its lattice says nothing of the shape.
-        mixing[lattice][pair_name(first, second)] = (
-            values if stayed.all() else 4 * values[1] * shares * (1 - shares)
-        ).tolist()
-    formed = []
-    for prototype, result in compounds:
-        phase, counts = phase_of(result), np.unique(result.relaxed.numbers, return_counts=True)[1]
-        if not set(phase.composition) <= set(ground):
-            continue
-        formula = {e: round(share * result.n_atoms / np.gcd.reduce(counts)) for e, share in phase.composition.items()}
-        formation = phase.energy - sum(share * ground[element] for element, share in phase.composition.items())
-        formed.append(Compound(formula=formula, formation=formation, prototype=prototype))
+        mixing[lattice][pair_name(first, second)] = _shaped(values, stayed).tolist()
+    formed = model_compounds(elements, pure, compounds).values()
     return ModelEnergies(
         lattice_gaps={
             lattice: {e: energy - ground[e] for e, energy in each.items()} for lattice, each in energies.items()
@@ -106,7 +130,8 @@ def _pair(
     # A model that misses the pair's depth or its corners is not trusted for its shape.
     miss = np.hypot(computed[1] - table, gap_error / 2)
     weight = _TABLE_MIXING**2 / (_TABLE_MIXING**2 + max(error, miss) ** 2)
-    return table + weight * (computed[1] - table), _TABLE_MIXING, asymmetry / (1 + (miss / _MODEL_MIXING) ** 2)
+    trust = 1 / (1 + (miss / np.hypot(_MODEL_MIXING, table / 2)) ** 2)
+    return table + weight * (computed[1] - table), _TABLE_MIXING, trust * asymmetry
 
 
 def _gaps(elements: Sequence[str], gaps: Mapping[Solution, Mapping[str, float]]) -> Floats:
@@ -132,6 +157,8 @@ def anchored(elements: Sequence[str], reference: DftReference, model: ModelEnerg
             table, computed = reference.equiatomic_mixing[lattice].get(name), model.mixing[lattice].get(name)
             unknown += [name] * (table is None and computed is None)
             value, sigma, skew = _pair(table, computed, float(np.hypot(*gap_errors[index, [i, j]])), error)
+            if lattice == "bcc" and any(map(is_bcc_only_when_hot, pair)):
+                skew *= _SKEW_WHEN_HOT
             mixing[index, [i, j], [j, i]], asymmetry[index, [i, j], [j, i]] = value, (skew, -skew)
             sigmas[index, [i, j], [j, i]] = np.hypot(sigma, _MAGNETIC_PAIR * MAGNETIC.issuperset(pair))
         deepest = min((each.formation for each in compounds if set(each.formula) == set(pair)), default=0)
@@ -157,6 +184,8 @@ def anchored(elements: Sequence[str], reference: DftReference, model: ModelEnerg
         mixing_sigmas=sigmas,
         compound_sigmas=np.array(compound_sigmas + [0.0] * len(pure), float),
         missing_sigmas=missing,
+        vibration_share=_VIBRATION_SHARE,
+        compound_entropy_sigma=_ORDERING_ENTROPY,
         from_model=from_model,
         unknown=sorted(set(unknown)),
     )

@@ -44,9 +44,14 @@ def _prototypes() -> dict[str, Atoms]:
     return found
 
 
-def compound_cells(pair: Sequence[str]) -> list[tuple[str, Atoms]]:
-    """Each prototype, both ways round."""
-    return [(name, substitute(cell, order)) for name, cell in _prototypes().items() for order in permutations(pair)]
+def compound_cells(pair: Sequence[str]) -> dict[str, Atoms]:
+    """Each prototype, both ways round, as `<first>_<second>_<number>_<prototype>`."""
+    cells = [(name, substitute(cell, order)) for name, cell in _prototypes().items() for order in permutations(pair)]
+    return {"_".join((*pair, str(number), name)): atoms for number, (name, atoms) in enumerate(cells)}
+
+
+def prototype_in(label: str) -> str:
+    return label.split("_", 3)[3]
 
 
 @cache

@@ -69,6 +69,10 @@ def valence_electrons(element: str) -> int:
     return group - 10 if group > 12 else group
 
 
+def is_bcc_only_when_hot(element: str) -> bool:
+    return any(each.lattice == "bcc" for each in TRANSITIONS.get(element, ()))
+
+
 def _gap_knots(element: str, lattice: str, gap: float) -> Knots:
     """The gap at 0 K falls to zero at the measured transition, and goes on with the measured entropy."""
     for each in TRANSITIONS.get(element, ()):

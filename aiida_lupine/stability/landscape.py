@@ -50,6 +50,12 @@ def _with_order(random: Knots, lattice: Solution) -> Knots:
     return temperatures, (-2 * heat * np.log((1 + np.exp(-interactions / heat)) / 2)).tolist()
 
 
+def _with_vibrations(knots: Knots, share_per_kelvin: float) -> Knots:
+    """Unlike atoms that repel have soft bonds. A pair that binds is left alone, since its compounds stiffen as much."""
+    temperatures, interactions = np.array(knots)
+    return knots[0], (interactions - share_per_kelvin * temperatures * max(interactions[0], 0)).tolist()
+
+
 def _tabulated(knots: list[Knots]) -> Floats:
     return np.transpose([np.interp(_TEMPERATURES, *each) for each in knots])
 
@@ -67,7 +73,8 @@ def interaction_knots(system: Thermodynamics, pair: list[int]) -> list[Knots]:
     # An element's gap beyond its heat of melting is an instability that mixing relieves, and that no liquid has.
     relieved = (gaps[1, lowest] - gaps[0, 3]).clip(min=0).mean()
     liquid = [0, HOTTEST], [excess[lowest] + 4 * (relieved - misfit_energies(names)[0, 1])] * 2
-    return [*map(_with_order, solids, SOLUTIONS), liquid]
+    share = system.vibration_share / melting[0]
+    return [_with_vibrations(each, share) for each in (*map(_with_order, solids, SOLUTIONS), liquid)]
 
 
 class Landscapes:
@@ -97,12 +104,15 @@ class Landscapes:
         # The solutions' errors are independent of the compounds', and the pairs' partly of one another.
         share, n_pairs = sigmas_against / np.sqrt(2), max(1, len(present) * (len(present) - 1) // 2)
         sigmas = np.hypot(system.mixing_sigmas, system.missing_sigmas * (sigmas_against > 0))[pairs] / n_pairs**0.25
+        # Heat may dissolve a compound sooner. The other way, there is the allowance for missing compounds.
+        entropies = system.compound_entropy_sigma * (system.compound_sigmas[compounds] > 0) * (sigmas_against < 0)
+        compound_sigmas = np.hypot(system.compound_sigmas[compounds], BOLTZMANN * np.outer(_TEMPERATURES, entropies))
         parts = (
             self._gaps[..., present],
             self._interactions[pairs] + np.pad(4 * share * sigmas, with_liquid),
             np.pad(system.asymmetry[pairs], with_liquid),
             system.compound_fractions[np.ix_(compounds, present)],
-            (system.compound_energies - share * system.compound_sigmas)[compounds],
+            system.compound_energies[compounds] - share * compound_sigmas,
         )
         return Landscape(*(np.ascontiguousarray(part, float) for part in parts))
 

@@ -15,9 +15,9 @@ def equilibrium(land: Landscape, step: int, x: Floats) -> list[tuple[int, Floats
     The lowest point of each solution below the mixture's plane joins the candidates, until there is none.
     """
     size, room = len(x), np.empty((5, len(x)))
-    phases = [*land.gaps[step].argmin(axis=0), *(PHASES + np.arange(len(land.compound_energies)))]
+    phases = [*land.gaps[step].argmin(axis=0), *(PHASES + np.arange(len(land.compound_fractions)))]
     fractions = [*np.eye(size), *land.compound_fractions]
-    energies = [*land.gaps[step].min(axis=0), *land.compound_energies]
+    energies = [*land.gaps[step].min(axis=0), *land.compound_energies[step]]
     for _ in range(40):
         points, heights = np.array(fractions), np.array(energies)
         (basis,), (shares,) = lowest_mixtures(points, heights, x[None])

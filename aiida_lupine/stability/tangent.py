@@ -25,6 +25,7 @@ class Landscape(NamedTuple):
     asymmetry: Floats
     compound_fractions: Floats
     compound_energies: Floats
+    """By step and compound."""
 
 
 @njit(cache=True, fastmath=True, inline="always")
@@ -102,8 +103,8 @@ def _single_lattice(land: Landscape, step: int, x: Floats, room: Floats, suspect
     """The lattice that is the only phase, or -1. `suspect` remembers which start last lay below, to try it first."""
     plane, size = room[5], len(x)
     lattice = lowest_solution(land, step, x, plane)[0]
-    for compound in range(len(land.compound_energies)):
-        height = land.compound_energies[compound]
+    for compound in range(len(land.compound_fractions)):
+        height = land.compound_energies[step, compound]
         for i in range(size):
             height -= land.compound_fractions[compound, i] * plane[i]
         if height < _BELOW:

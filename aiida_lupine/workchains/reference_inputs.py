@@ -73,22 +73,32 @@ def _is_same_crystal(first: Atoms, second: Atoms) -> bool:
     return bool(matcher.fit(Structure.from_ase_atoms(first), Structure.from_ase_atoms(second)))
 
 
-def _formula(entry: Entry) -> str:
-    return entry.reference.atoms.get_chemical_formula(empirical=True)
+class _Crystals:
+    """Entries among which to look for a crystal."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._by_formula: dict[str, list[Reference]] = defaultdict(list)
+        for entry in entries:
+            self.add(entry.reference)
+
+    def _alike(self, reference: Reference) -> list[Reference]:
+        return self._by_formula[reference.atoms.get_chemical_formula(empirical=True)]
+
+    def add(self, reference: Reference) -> None:
+        self._alike(reference).append(reference)
+
+    def find(self, reference: Reference) -> Reference | None:
+        return next((each for each in self._alike(reference) if _is_same_crystal(each.atoms, reference.atoms)), None)
 
 
 def learnt_entries(own: Sequence[Entry] = ()) -> list[Entry]:
     """The stable crystals that this profile has a DFT tensor of, each once, without those among the user's `own`."""
-    known = defaultdict(list)
-    for entry in own:
-        known[_formula(entry)].append(entry.reference.atoms)
-    entries = []
+    known, entries = _Crystals(own), []
     for node in (each for each in learnt_tensors() if each["stable"]):
         crystal = node.creator.inputs.crystal
-        entry = Entry(reference_of(crystal, node), False, crystal, node)
-        if not any(_is_same_crystal(each, entry.reference.atoms) for each in known[_formula(entry)]):
-            known[_formula(entry)].append(entry.reference.atoms)
-            entries.append(entry)
+        if not known.find(reference := reference_of(crystal, node)):
+            known.add(reference)
+            entries.append(Entry(reference, False, crystal, node))
     if entries:
         LOGGER.info(f"This profile's DFT tensors of {counted(len(entries), 'crystal')} join the reference set.")
     return entries
@@ -96,13 +106,9 @@ def learnt_entries(own: Sequence[Entry] = ()) -> list[Entry]:
 
 def shipped_entries(own: Sequence[Entry] = ()) -> list[Entry]:
     """The shipped set, without the crystals that the user has a value for."""
-    by_formula = defaultdict(list)
-    for entry in own:
-        by_formula[_formula(entry)].append(entry.reference)
-    kept = []
+    known, kept = _Crystals(own), []
     for shipped in read_reference():
-        alike = by_formula[shipped.atoms.get_chemical_formula(empirical=True)]
-        if same := next((each for each in alike if _is_same_crystal(each.atoms, shipped.atoms)), None):
+        if same := known.find(shipped):
             LOGGER.warning(f"{same.name} replaces the shipped {shipped.name}, which is the same crystal")
         else:
             kept.append(Entry(shipped, False))

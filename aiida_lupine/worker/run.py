@@ -95,7 +95,7 @@ def routine(case: JobCase, task: Task, potential: Potential) -> Routine[Values]:
     if isinstance(task, OrderingTask):
         from aiida_lupine.worker.ordering import ordering
 
-        return ordering(frame, task)
+        return ordering(frame, task, potential)
     if isinstance(task, HessianTask):
         return hessian(frame, potential)
     if isinstance(task, RelaxTask):

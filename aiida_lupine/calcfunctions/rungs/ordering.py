@@ -20,16 +20,17 @@ from aiida_lupine.records.settings import LadderSettings
 from aiida_lupine.records.tasks import OrderingTask
 
 _REPEATS = 6  # Orderings with a period of one, two or three cells fit.
+_FMAX = 0.03  # eV/A
 
 
-@calcfunction(revision=2)
+@calcfunction(revision=3)
 def prepare_ordering(
     system: orm.Dict, expansion: orm.ArrayData, scores: orm.Dict, chosen: orm.Dict, settings: orm.Dict
 ) -> dict[str, dict[str, orm.Data]]:
     """For each alloy, a random cell as `<label>.cell`, and its expansion and schedule as `<label>.task`."""
     alloy_system, ladder = as_record(System, system), as_record(LadderSettings, settings)
     cell = lattice_cell(alloy_system.lattice, _REPEATS, alloy_system.lattice_constant)
-    nodes = {}
+    fit, nodes = as_record(Expansion, expansion), {}
     for label, x in compositions_by_label(scores, alloy_system, as_record(ChosenCandidates, chosen).ordering).items():
         counts = round_to_counts(x[None], len(cell))
         elements = [element for element, count in zip(alloy_system.elements, counts[0], strict=True) if count]
@@ -39,9 +40,14 @@ def prepare_ordering(
         cell.numbers = atomic_numbers_of(alloy_system)[decoration]
         # Monte Carlo steps are quicker in the alloy's own cluster space.
         own = Clusters(elements, alloy_system.lattice, alloy_system.cutoffs)
-        parameters = clusters_of(alloy_system).restricted(as_record(Expansion, expansion).parameters, own)
+        parameters = clusters_of(alloy_system).restricted(fit.parameters, own)
         task = OrderingTask.of(
-            alloy_system, ladder, elements=elements, repeats=_REPEATS, parameters=parameters.round(8).tolist()
+            alloy_system,
+            ladder,
+            elements=elements,
+            repeats=_REPEATS,
+            parameters=parameters.round(8).tolist(),
+            fmax=None if fit.relaxed_labels else _FMAX,
         )
         nodes[label] = {"cell": to_node(cell), "task": as_node(task)}
     return nodes
@@ -57,7 +63,9 @@ def ordering_rung(
     outcomes: dict[str, Any] = {}
     for label in as_record(ChosenCandidates, chosen).ordering:
         if label in results:
-            outcomes[label] = judge(OrderingFinding.of(blank, as_record(Transition, results[label])))
+            found = as_record(Transition, results[label])
+            used = energies if found.relaxation_factor is None else "relaxed"
+            outcomes[label] = judge(OrderingFinding.of(blank, found, ordering_energies=used))
         elif reason := failures.get(label):
             outcomes[label] = Failed(finding=OrderingFinding.of(blank, ordering_reason=reason), reason=reason)
         else:
