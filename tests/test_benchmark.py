@@ -240,7 +240,7 @@ def test_results_lists_cases_and_arms(computed, cli, checkpoint):
     raw = row_of(computed[0], arms.RAW, "Pd")
     assert listed[raw["uuid"]] == pytest.approx(raw["c11"])
     assert {orm.load_node(uuid)["model"] for uuid in listed} == {checkpoint}
-    assert "mae_r2scan" in cli("results", "--arm", arms.SCALAR_BULK, "--element", "Ni").stdout
+    assert "r2SCAN" in cli("results", "--arm", arms.SCALAR_BULK, "--element", "Ni").stdout
     assert {node["n_atoms"] for node in case_query(formula="Pd", supercell=3).all(flat=True)} == {108}
 
 

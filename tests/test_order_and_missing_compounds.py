@@ -78,3 +78,13 @@ def test_sigma_covers_compounds_that_are_left_out():
 def test_a_table_row_has_the_intervals_of_the_moduli():
     row = AlloyModuli(youngs_modulus=200, youngs_interval90=[150, 260]).cells()
     assert row == {"youngs_modulus": 200, "youngs_interval90_low": 150, "youngs_interval90_high": 260}
+
+
+@pytest.mark.parametrize("temperature", [None, 700, 1234.5, 2100])
+@pytest.mark.parametrize("elements", [["Hf", "Nb", "Ti", "Zr"], ["Al", "Cr", "Fe", "Ni"], ["Ag", "Au", "Cu", "Pd"]])
+def test_the_quick_test_of_survival_agrees_with_the_ranges(elements, temperature):
+    judge, x = Judge(from_table(elements)), np.random.default_rng(3).dirichlet([0.5] * 4, 300)
+    lattices, low, high = np.moveaxis(judge.ranges(x, 1), 2, 0)
+    holds = (lattices >= 0) & (True if temperature is None else (low <= temperature) & (temperature <= high))
+    best = lattices[np.arange(len(x)), (holds * (1 + (lattices == 0))).argmax(axis=1)]
+    assert (judge.single_lattices(x, 1, temperature, 0) == np.where(holds.any(axis=1), best, -1)).all()

@@ -10,6 +10,26 @@ from aiida_lupine.errors import InputError
 
 _FAULTS_SHOWN = 10
 
+_HEADINGS = {
+    "n_atoms": "atoms",
+    "k_vrh": "K (GPa)",
+    "g_vrh": "G (GPa)",
+    **{f"c{pair}": f"C{pair} (GPa)" for pair in (11, 12, 44)},
+    "magnetic_state": "magnetic state",
+    "n_scf": "SCF runs",
+    "arm": "method",
+    "mae": "MAE, PBE (GPa)",
+    "mae_r2scan": "MAE, r2SCAN (GPa)",
+    "drive": "dG (meV/atom)",
+    "conservative": "dG + sigma",
+    "relaxed_drive": "relaxed dG",
+    "survives": "passes",
+    "single_phase_from": "single-phase from (K)",
+    "temperature": "dG at (K)",
+    "superseded_by": "superseded by",
+}
+"""For the terminal. CSV has the keys."""
+
 
 def _show_check(name: str, faults: list[str]) -> None:
     click.echo(f"{'FAIL' if faults else 'ok  '}  {name}")
@@ -95,7 +115,7 @@ def results(
     elif csv:
         click.echo(to_csv(rows), nl=False)
     else:
-        show_table(rows, fit=False)
+        show_table([{_HEADINGS.get(key, key): value for key, value in row.items()} for row in rows], fit=False)
 
 
 @command()

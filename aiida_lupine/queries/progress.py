@@ -15,6 +15,7 @@ from aiida_lupine.errors import InputError
 from aiida_lupine.graph.extras import DONE_EXTRA, STAGE_EXTRA
 from aiida_lupine.records.base import Json
 from aiida_lupine.records.plans import Stage
+from aiida_lupine.reports.words import counted
 from aiida_lupine.worker.protocol import RESULT_FILES
 
 
@@ -79,7 +80,7 @@ def describe_state(workflow: orm.Node) -> list[str]:
         return ["interrupted: the same command takes over the finished cases, and continues"]
     now = progress(workflow)
     mend = ["When the cause is mended, `verdi process play --all` resumes them."] if now.paused else []
-    return [f"{now.stage}: {now.done} of {now.total} cases", *now.paused, *mend]
+    return [f"{now.stage}: {now.done} of {counted(now.total, 'case')}", *now.paused, *mend]
 
 
 def _why_paused(job: orm.CalcJobNode) -> str:

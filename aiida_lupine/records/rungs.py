@@ -2,7 +2,7 @@
 
 from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import Field, NonNegativeFloat
+from pydantic import ConfigDict, Field, NonNegativeFloat
 
 from aiida_lupine.records.base import Json, Record, Tensor, Vector
 from aiida_lupine.records.cases import Transition
@@ -78,12 +78,17 @@ class ElasticFinding(AlloyModuli, Finding):
 F = TypeVar("F", bound=Finding)
 
 
-class Passed(Record, Generic[F]):
+class _OfFinding(Record):
+    # pydantic would search every loaded module for the source of each generic class, in every command.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
+
+class Passed(_OfFinding, Generic[F]):
     outcome: Literal["passed"] = "passed"
     finding: F
 
 
-class Stopped(Record, Generic[F]):
+class Stopped(_OfFinding, Generic[F]):
     """The finding speaks against the candidate."""
 
     outcome: Literal["stopped"] = "stopped"
@@ -91,7 +96,7 @@ class Stopped(Record, Generic[F]):
     reason: str
 
 
-class Failed(Record, Generic[F]):
+class Failed(_OfFinding, Generic[F]):
     """The calculation gave no answer."""
 
     outcome: Literal["failed"] = "failed"
@@ -116,7 +121,7 @@ def _type_the_outcomes(name: str, kind: type[Finding], content: Json) -> Json:
     return {"outcomes": [outcome(entry) if entry else None for entry in content["list"]]}
 
 
-class RungOutcomes(Record, Generic[F]):
+class RungOutcomes(_OfFinding, Generic[F]):
     outcomes: list[Annotated[Passed[F] | Stopped[F] | Failed[F], Field(discriminator="outcome")] | None]
     """One for each scored row; null where it was not sent to this rung."""
 

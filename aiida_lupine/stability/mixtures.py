@@ -4,7 +4,7 @@ import numpy as np
 
 from aiida_lupine.alloys.simplex import lowest_mixtures
 from aiida_lupine.arrays import Floats
-from aiida_lupine.stability.tangent import PHASES, Landscape, descend
+from aiida_lupine.stability.tangent import PHASES, Landscape, lowest_points
 
 _SAME_PHASE = 0.04  # Points of one solution that lie closer than this, in atomic fraction, are one phase.
 
@@ -14,21 +14,17 @@ def equilibrium(land: Landscape, step: int, x: Floats) -> list[tuple[int, Floats
 
     The lowest point of each solution below the mixture's plane joins the candidates, until there is none.
     """
-    size, room = len(x), np.empty((5, len(x)))
-    phases = [*land.gaps[step].argmin(axis=0), *(PHASES + np.arange(len(land.compound_fractions)))]
-    fractions = [*np.eye(size), *land.compound_fractions]
-    energies = [*land.gaps[step].min(axis=0), *land.compound_energies[step]]
+    phases = np.concatenate([land.gaps[step].argmin(axis=0), PHASES + np.arange(len(land.compound_fractions))])
+    points = np.vstack([np.eye(len(x)), land.compound_fractions])
+    energies = np.concatenate([land.gaps[step].min(axis=0), land.compound_energies[step]])
     for _ in range(40):
-        points, heights = np.array(fractions), np.array(energies)
-        (basis,), (shares,) = lowest_mixtures(points, heights, x[None])
-        plane = np.linalg.solve(points[basis], heights[basis])
-        for phase, corner in np.ndindex(PHASES, size):
-            if (height := descend(land, step, phase, plane, corner, -1e30, room)) < -0.01:
-                phases.append(phase)
-                fractions.append(room[0].copy())
-                energies.append(height + room[0] @ plane)
-        if len(energies) == len(heights):
+        (basis,), (shares,) = lowest_mixtures(points, energies, x[None])
+        plane = np.linalg.solve(points[basis], energies[basis])
+        heights, found = lowest_points(land, step, plane)
+        if not len(below := np.flatnonzero(heights < -0.01)):
             break
+        phases, points = np.concatenate([phases, below // len(x)]), np.concatenate([points, found[below]])
+        energies = np.concatenate([energies, heights[below] + found[below] @ plane])
     merged: list[tuple[int, Floats, float]] = []
     for index, share in zip(basis, shares, strict=True):
         for place, (phase, point, total) in enumerate(merged):

@@ -40,12 +40,7 @@ class Sieve:
 
     def surviving_lattices(self, x: Floats, preferred: str) -> Ints:
         """The index of the solution that is alone with every error one sigma against it, or -1."""
-        lattices, low, high = np.moveaxis(self.judge.ranges(x, sigmas_against=1), 2, 0)
-        holds = lattices >= 0
-        if self.temperature is not None:
-            holds &= (low <= self.temperature) & (self.temperature <= high)
-        best = (holds * (1 + (lattices == SOLUTIONS.index(preferred)))).argmax(axis=1)
-        return np.where(holds.any(axis=1), lattices[np.arange(len(x)), best], -1).astype(int)
+        return self.judge.single_lattices(x, 1, self.temperature, SOLUTIONS.index(preferred))
 
     def tiers(self, x: Floats, lattice: str) -> Ints:
         """0 for a survivor on the screen's lattice, 1 for another survivor, 3 for one with no verdict, else 2."""

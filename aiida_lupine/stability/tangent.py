@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from aiida_lupine.arrays import Floats
+from aiida_lupine.arrays import Floats, Ints
 from aiida_lupine.stability.elements import BOLTZMANN
 
 PHASES = 4  # The three lattices, and then the liquid.
@@ -78,6 +78,18 @@ def descend(land: Landscape, step: int, lattice: int, plane: Floats, corner: int
         for i in range(size):
             logs[i] = kept[i] + rate * (goal[i] - kept[i])
     return height
+
+
+@njit(cache=True)
+def lowest_points(land: Landscape, step: int, plane: Floats) -> tuple[Floats, Floats]:
+    """What `descend` finds from each corner of each phase: the heights, and the compositions."""
+    size = len(plane)
+    heights, points, room = np.empty(PHASES * size), np.empty((PHASES * size, size)), np.empty((5, size))
+    for start in range(PHASES * size):
+        heights[start] = descend(land, step, start // size, plane, start % size, -1e30, room)
+        for i in range(size):
+            points[start, i] = room[0, i]
+    return heights, points
 
 
 @njit(cache=True, fastmath=True)
@@ -156,4 +168,40 @@ def single_phase_ranges(land: Landscape, compositions: Floats, melting: Floats, 
                 if only_onset:
                     break
             current, previous = lattice, step
+    return found
+
+
+@njit(cache=True)
+def _lattice_at(
+    land: Landscape, temperature: float, x: Floats, melting: float, room: Floats, suspect: np.ndarray
+) -> int:
+    """The lattice whose range, as `single_phase_ranges` finds it, holds the temperature (K); or -1."""
+    last, below = int(melting / STEP), int(temperature // STEP)
+    lattice = _single_lattice(land, below, x, room, suspect) if temperature <= melting else -1
+    if lattice < 0 or (temperature % STEP and _single_lattice(land, min(below + 1, last), x, room, suspect) != lattice):
+        return -1
+    for stride in (below // _STRIDE + 1, below // _STRIDE):
+        if _single_lattice(land, min(stride * _STRIDE, last), x, room, suspect) == lattice:
+            return lattice
+    return -1
+
+
+@njit(cache=True, nogil=True)
+def single_lattices(land: Landscape, compositions: Floats, melting: Floats, temperature: float, preferred: int) -> Ints:
+    """For each composition, the lattice of the range that holds the temperature (K), or -1.
+
+    With a negative temperature any range counts: one of the `preferred` lattice, or else the coldest.
+    """
+    found = np.full(len(compositions), -1)
+    room, suspect = np.empty((6, compositions.shape[1])), np.zeros(1, np.int64)
+    for row in range(len(compositions)):
+        x, last = compositions[row], int(melting[row] / STEP)
+        if temperature >= 0:
+            found[row] = _lattice_at(land, temperature, x, melting[row], room, suspect)
+            continue
+        for stride in range(last // _STRIDE + 1, -1, -1):
+            lattice = _single_lattice(land, min(stride * _STRIDE, last), x, room, suspect)
+            found[row] = lattice if lattice >= 0 else found[row]
+            if lattice == preferred:
+                break
     return found

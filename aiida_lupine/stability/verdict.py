@@ -2,8 +2,9 @@
 
 import bisect
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from ase.data import atomic_masses, atomic_numbers
@@ -22,7 +23,7 @@ from aiida_lupine.stability.elements import (
 )
 from aiida_lupine.stability.landscape import Landscapes, by_elements
 from aiida_lupine.stability.mixtures import equilibrium
-from aiida_lupine.stability.tangent import MOST_RANGES, PHASES, STEP, single_phase_ranges
+from aiida_lupine.stability.tangent import MOST_RANGES, PHASES, STEP, single_lattices, single_phase_ranges
 
 _MANY = 1_000  # compositions
 _NUDGE = 1e-6
@@ -63,17 +64,25 @@ class Judge:
             "misfit": 100 * np.sqrt((x * np.square(1 - radii / (x @ radii)[:, None])).sum(axis=1)),
         }
 
-    def ranges(self, x: Floats, sigmas_against: float = 0.0, only_onset: bool = False) -> Floats:
-        """As `tangent.single_phase_ranges`, with all errors so many sigmas against the solid solutions."""
-        found, melting = np.empty((len(x), MOST_RANGES, 3)), self.mean_melting(x)
+    def _fill(self, found: np.ndarray, x: Floats, sigmas_against: float, test: Callable[..., Any], *rest: Any) -> Any:
+        """With a test of `tangent`, for each set of elements in turn."""
+        melting = self.mean_melting(x)
 
         def fill(rows: Ints, present: Ints, fractions: Floats) -> None:
-            land = self.landscapes.of(present, sigmas_against)
-            found[rows] = single_phase_ranges(land, fractions, melting[rows], only_onset)
+            found[rows] = test(self.landscapes.of(present, sigmas_against), fractions, melting[rows], *rest)
 
         with ThreadPoolExecutor(os.cpu_count() if len(x) > _MANY else 1) as pool:
             list(pool.map(lambda group: fill(*group), by_elements(x)))
         return found
+
+    def ranges(self, x: Floats, sigmas_against: float = 0.0, only_onset: bool = False) -> Floats:
+        """As `tangent.single_phase_ranges`, with all errors so many sigmas against the solid solutions."""
+        return self._fill(np.empty((len(x), MOST_RANGES, 3)), x, sigmas_against, single_phase_ranges, only_onset)
+
+    def single_lattices(self, x: Floats, sigmas_against: float, temperature: float | None, preferred: int) -> Ints:
+        """As `tangent.single_lattices`, which is far quicker than finding the ranges. None is any temperature."""
+        where = -1.0 if temperature is None else float(temperature)
+        return self._fill(np.empty(len(x), int), x, sigmas_against, single_lattices, where, preferred)
 
     def _solutions(self, x: Floats, step: int) -> Floats:
         """The free energy of each composition on each lattice, as a random solution."""
