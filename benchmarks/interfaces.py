@@ -13,6 +13,7 @@ from benchmarks.command import seconds
 from benchmarks.common import NEQUIX, TENSORNET, row
 
 SCRIPTS = Path(__file__).resolve().parents[1] / "workchains"
+SCREEN = "screen/alloy_screen_results.json"
 # The scripts hold the Python that the manual shows.
 PYTHON = (
     "import runpy, sys; from aiida_lupine import profile; profile.load_profile(); del sys.argv[0]; "
@@ -34,6 +35,7 @@ def works(folder):
         "elastic, 100 crystals": (["elastic", many], ["elastic", NEQUIX, many]),
         "calibrate, 100 crystals": (["calibrate", *model, "--limit", "100"], ["calibration", TENSORNET, "100"]),
         "compare, 1 crystal": (["compare", one, "--models", models], ["comparison", models, one]),
+        "compare, 100 crystals": (["compare", many, "--models", models], ["comparison", models, many]),
         "phases, 1 alloy of five": (["phases", alloys[0], *model], ["phases", TENSORNET, alloys[0]]),
         "phases, 1,000 alloys": (["phases", *alloys, *model], ["phases", TENSORNET, *alloys]),
         "screen, quick": (
@@ -41,12 +43,16 @@ def works(folder):
             ["screen", TENSORNET, system, "quick"],
         ),
         "screen, default": (["screen", *model], ["screen", TENSORNET]),
+        "refine, 1 round": (["refine", SCREEN, "--rounds", "1"], ["refine", SCREEN, "1"]),
     }
 
 
 def timed(parent, *command):
     folder, cache = tempfile.mkdtemp(dir=parent), os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
     seconds(folder, cache, "aiida-lupine", "setup")
+    if SCREEN in command:
+        screen = f"screen --model {TENSORNET} --elements Mo,Nb,W --protocol quick --out screen"
+        seconds(folder, cache, "aiida-lupine", *screen.split())
     return seconds(folder, cache, *command)
 
 

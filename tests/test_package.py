@@ -73,7 +73,7 @@ LAYERS = [
     "stability dft",
     "alloys correction elasticity geometry",
     "records",
-    "arrays errors",
+    "arrays collector errors",
 ]
 PACKAGE = ROOT / "aiida_lupine"
 

@@ -188,7 +188,8 @@ def run(builder: Any, watch: Watcher | None = None, preload: Sequence[str] = ())
     """
     if not overrides.ENABLED:
         return engine.run_get_node(_instantiate(get_manager().create_runner(communicator=None), builder)).node
-    logging.getLogger("plumpy.processes").addFilter(_is_not_about_checkpoints)
+    for name in ("plumpy.processes", "aiida.engine.processes.calcjobs.tasks"):
+        logging.getLogger(name).addFilter(_is_news)
     take_over()
     with cheap_commits(), _foreground_runner() as runner, _stopped_by_signals(runner):
         process = _instantiate(runner, builder)
@@ -212,5 +213,6 @@ def _instantiate(runner: Runner, builder: Any) -> Any:
         raise InputError(str(error)) from None
 
 
-def _is_not_about_checkpoints(record: logging.LogRecord) -> bool:
-    return "Disabling persistence" not in str(record.msg)
+def _is_news(record: logging.LogRecord) -> bool:
+    """This runner is meant to write no checkpoints, and the transfer of weights to have no job at the scheduler."""
+    return not any(words in str(record.msg) for words in ("Disabling persistence", "there is no job id"))

@@ -14,6 +14,7 @@ from aiida_lupine.graph.model_data import ModelData
 from aiida_lupine.graph.nodes import as_node
 from aiida_lupine.records.plans import Stage
 from aiida_lupine.records.tasks import Task
+from aiida_lupine.reports.words import counted
 from aiida_lupine.workchains.dft_lanes import DftRunner
 from aiida_lupine.workchains.execution import ExecutionWorkChain
 from aiida_lupine.workchains.lanes import MlipRunner
@@ -82,7 +83,7 @@ class CaseWorkChain(ExecutionWorkChain):
             count += len(pending)
             if pending and (fault := runner.prepare(pending)):
                 return fault
-        self.report(f"{stage}: {count} cases to compute, {len(distinct) - count} reused")
+        self.report(f"{stage}: {counted(count, 'case')} to compute, {len(distinct) - count} reused")
         self.node.base.extras.set(STAGE_EXTRA, Stage(name=stage, cases=count, after=earlier).to_dict())
         return None
 

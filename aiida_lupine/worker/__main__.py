@@ -1,6 +1,5 @@
 """`python -m aiida_lupine.worker`: compute the job in the current folder."""
 
-import gc
 import json
 import multiprocessing
 import os
@@ -9,6 +8,7 @@ import time
 from pathlib import Path
 
 from aiida_lupine import __version__
+from aiida_lupine.collector import collect_rarely
 from aiida_lupine.worker import JOB_FILE
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
@@ -16,7 +16,7 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 
 def main() -> None:
     started_at = time.time()
-    gc.set_threshold(100_000)  # By default, a quarter of the time to import torch and matgl goes to the collector.
+    collect_rarely()
     folder = Path.cwd()
     content = json.loads((folder / JOB_FILE).read_bytes())
     # Small cells gain far more from processes than from threads.

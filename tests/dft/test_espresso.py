@@ -22,7 +22,7 @@ from aiida_lupine.workchains.dft_inputs import DftRequest
 from aiida_lupine.workchains.elastic import ElasticWorkChain
 from aiida_lupine.workchains.phases import PhasesWorkChain
 
-ELEMENTS = ("Al", "Ca", "Mg", "ni", "Si", "Ta", "v")  # As their files begin.
+ELEMENTS = ("Al", "Ca", "cr", "Mg", "ni", "Si", "Ta", "v")  # As their files begin.
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +116,16 @@ def test_nickel_is_found_ferromagnetic_and_other_crystals_fail_alone(cli, write,
     assert "27 atoms" in doped["dft"]["reason"]
     assert min(copper["k_vrh"], doped["k_vrh"]) > 20
     assert "the DFT of 2 of 3 structures" in done.stderr.splitlines()[-1]
+
+
+def test_chromium_is_found_antiferromagnetic(cli, write, tmp_path):
+    """Without its spins, which need two atoms, its bulk modulus is 260 GPa. It is measured at 190."""
+    options = ["--model", "offline", "--dft-protocol", "quick", "--out", tmp_path / "out", "--json", "--dft"]
+    (crystal,) = json.loads(cli("elastic", write(bulk("Cr")), *options).stdout)
+    dft = crystal["dft"]
+    assert (dft["magnetic_state"], dft["n_atoms"], dft["settings"]["spins"]) == ("antiferromagnetic", 2, [1, -1])
+    assert dft["k_vrh"] == pytest.approx(190, abs=40)
+    cli("audit", tmp_path / "out" / "elastic_results.json")
 
 
 def test_what_dft_cannot_take_is_refused_before_any_job(refuses, write, emt, espresso, tmp_path):
