@@ -37,12 +37,15 @@ def draw_phases(axes: Axes) -> None:
     alloys = [alloy for alloy in workflow_record(launch.run(builder)).alloys if alloy.single_phase]
     percent = [100 * alloy.composition["Zr"] for alloy in alloys]
     onset, melting = np.transpose([alloy.single_phase_ranges[-1] for alloy in alloys])
-    low, high = np.transpose([alloy.single_phase_interval90 for alloy in alloys])
+    # The interval is that of the coldest range, and near Zr there is an hcp one below the one that is drawn.
+    low, high = np.transpose(
+        [each.single_phase_interval90 if len(each.single_phase_ranges) == 1 else [np.nan] * 2 for each in alloys]
+    )
     axes.fill_between(percent, onset, melting, color=BLUE, alpha=0.3, linewidth=0, label="one solid solution")
     axes.plot(percent, onset, color=BLUE)
     axes.plot(percent, low, ":", percent, high, ":", color=BLUE)
     axes.lines[-1].set_label("90% interval of its lower edge")
-    axes.text(30, 500, "two phases", ha="center")
+    axes.text(30, 350, "two phases", ha="center")
     axes.text(75, 2350, "melts", ha="center")
     axes.set(xlim=(0, 100), ylim=(0, 3400), xlabel="at.% Zr in Nb", ylabel="Temperature (K)")
     axes.set_title("Which alloy is single-phase?")

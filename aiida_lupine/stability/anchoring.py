@@ -32,7 +32,7 @@ _MODEL_GAP, _MODEL_MIXING, _MODEL_COMPOUND, _MISSING_COMPOUNDS, _PER_ENERGY = 40
 # compound covers the table's own when a fifth of them are left out.
 _MISSING_PER_DEPTH = 0.2
 _VIBRATION_SHARE = 0.13  # The empirical rule of Tanaka, Gokcen and Morita for the excess entropy.
-_ORDERING_ENTROPY = 0.25  # k per atom; benchmarks/vibrations.py measures it.
+_ORDERING_ENTROPY = 0.25  # k per atom; an allowance, of the size that benchmarks/vibrations.py finds.
 _SKEW_WHEN_HOT = 0.5  # Cold bcc cells that are rich in Ti or Zr sag towards another lattice, and hot ones do not.
 _PRIOR_PAIRS = 3
 _OFF_LATTICE = 15.0  # So that a cell which has turned into another lattice does not take that one's place.
