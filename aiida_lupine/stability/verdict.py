@@ -150,11 +150,15 @@ class Judge:
         return own.sum(axis=1) ** 2 - np.square(own).sum(axis=1) > _MAGNETIC_BONDS
 
     def _are_toss_ups(self, x: Floats, has_range: np.ndarray, is_vague: np.ndarray) -> np.ndarray:
-        """Those of the vague compositions for which an error of one sigma would give the opposite verdict."""
+        """Those of the vague compositions for which an error of one sigma would give the opposite verdict.
+
+        Only the energies' errors count, since those are what DFT could remove.
+        """
         found = np.zeros(len(x), bool)
         for sigmas, rows in ((1, is_vague & has_range), (-1, is_vague & ~has_range)):
             if rows.any():
-                found[rows] = (self.ranges(x[rows], sigmas, only_onset=True)[:, 0, 1] >= 0) != has_range[rows]
+                judge = Judge(Thermodynamics.of(self.system, compound_entropy_sigma=0.0))
+                found[rows] = (judge.ranges(x[rows], sigmas, only_onset=True)[:, 0, 1] >= 0) != has_range[rows]
         return found
 
     def verdicts(self, x: Floats, temperature: float, in_full: bool = True) -> list[Verdict]:
