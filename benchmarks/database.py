@@ -6,6 +6,7 @@ import time
 
 os.environ["AIIDA_PATH"] = tempfile.mkdtemp()
 
+import gc
 import shutil
 
 import psutil
@@ -48,6 +49,7 @@ def best(function, *arguments, **options):
 
 
 def measure(element, other):
+    gc.collect()  # Or it would pay for what the campaign before it left behind.
     seconds, workflow = timed(campaign, element, 100)
     return {
         "A campaign of 100 crystals": seconds,
