@@ -57,6 +57,7 @@ def test_equivalent_orders_are_tried_once():
 
 def test_none_is_tried_without_cause_or_in_too_large_a_cell():
     assert orders_of(bulk("Ni")) == orders_of(bulk("MgO", "rocksalt", 4.2)) == orders_of(NIO, most_atoms=3) == []
+    assert orders_of(bulk("Fe") + bulk("Fe")) == []  # Two atoms in one place
     assert not may_turn_over(Frame.from_atoms(NIO), has_moment=False).any()
     assert [len(each.cell) for each in orders_of(MNF2, most_atoms=8)] == [6]
 

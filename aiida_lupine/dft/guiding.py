@@ -59,13 +59,8 @@ def _guided(crystal: Frame, guide: Floats, settings: DftSettings, done: Sequence
         return _energy(descent, minimum, rotation, done)
     minimum, tensor = yield from elastic_tensor(descent, settings, settings.goal == "tensor")
     if descent.task.spins:  # An order can lower the symmetry, and a real crystal has domains of each orientation.
-        tensor = np.mean(
-            [
-                rotated(tensor, turn)
-                for turn in find_symmetry(cell.lattice, cell.fractional, cell.numbers, 0.01).rotations
-            ],
-            axis=0,
-        )
+        turns = find_symmetry(cell.lattice, cell.fractional, cell.numbers, 0.01).rotations
+        tensor = np.mean([rotated(tensor, turn) for turn in turns], axis=0)
     return DftTensor.of(
         _energy(descent, minimum, rotation, done),
         moduli(tensor),

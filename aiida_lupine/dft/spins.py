@@ -28,6 +28,11 @@ class SpinOrder(NamedTuple):
         return self.cell.decorated(self.cell.numbers + 200 * (self.spins < 0))
 
 
+def _symmetry(cell: Frame) -> Any:
+    """None if two atoms share a place, which the model's job reports."""
+    return symmetry_dataset(cell.lattice, cell.fractional, cell.numbers, _TOLERANCE)
+
+
 def _doubled(cell: Frame, wave: Ints) -> Frame:
     """The cell of an order that turns over along each cell vector where `wave` is 1."""
     axis = wave.argmax()
@@ -39,7 +44,7 @@ def _doubled(cell: Frame, wave: Ints) -> Frame:
 
 def _patterns(cell: Frame, carries: np.ndarray) -> Ints:
     """As rows, the ways to turn the spins of one cell. The first has them parallel."""
-    equivalent = symmetry_dataset(cell.lattice, cell.fractional, cell.numbers, _TOLERANCE).equivalent_atoms
+    equivalent = _symmetry(cell).equivalent_atoms
     labels = np.flatnonzero(carries) if carries.sum() <= _MOST_FREE_SPINS else equivalent[carries]
     groups = np.unique(labels, return_inverse=True)[1] % _MOST_FREE_SPINS
     signs = np.array([(1, *rest) for rest in product((1, -1), repeat=groups.max())])
@@ -50,7 +55,7 @@ def _patterns(cell: Frame, carries: np.ndarray) -> Ints:
 
 def _rotations_kept(cell: Frame, patterns: Ints) -> Ints:
     """For each pattern, how many of the cell's rotations keep it or turn it over as a whole."""
-    found = symmetry_dataset(cell.lattice, cell.fractional, cell.numbers, _TOLERANCE)
+    found = _symmetry(cell)
     images = cell.fractional @ found.rotations.swapaxes(1, 2) + found.translations[:, None]
     destinations = KDTree(cell.fractional % 1 % 1, boxsize=1).query(images)[1]
     overlaps = np.array([(patterns[:, each] * patterns).sum(axis=1) for each in destinations])
@@ -65,12 +70,12 @@ def _correlations(cell: Frame, patterns: Ints) -> Floats:
     are_spins = carries[pairs.first] & carries[pairs.second]
     shells = np.unique(pairs.distances[are_spins].round(3), return_inverse=True)[1]
     products = patterns[:, pairs.first[are_spins]] * patterns[:, pairs.second[are_spins]]
-    return products @ np.eye(shells.max() + 1)[shells] / np.bincount(shells)
+    return np.array([np.bincount(shells, each) for each in products]) / np.bincount(shells)
 
 
 def antiparallel_orders(cell: Frame, carries: np.ndarray, count: int, most_atoms: int) -> list[SpinOrder]:
     """Up to `count` distinct ones, the most symmetric first. `carries` says which atoms of the cell have a spin."""
-    if not count or not carries.any():
+    if not count or not carries.any() or _symmetry(cell) is None:
         return []
     own = _patterns(cell, carries)
     families = [(cell, own[1:])] if len(own) > 1 else []
@@ -79,9 +84,8 @@ def antiparallel_orders(cell: Frame, carries: np.ndarray, count: int, most_atoms
         families += [(_doubled(cell, wave), np.hstack([own, -own])) for wave in waves]
     ranked: dict[tuple[float, ...], tuple[Any, SpinOrder]] = {}
     for each, patterns in families:
-        for spins, kept, shells in zip(
-            patterns, _rotations_kept(each, patterns), _correlations(each, patterns), strict=True
-        ):
+        rotations, correlations = _rotations_kept(each, patterns), _correlations(each, patterns)
+        for spins, kept, shells in zip(patterns, rotations, correlations, strict=True):
             likeness = tuple(shells.round(6).tolist())
             # Of equally symmetric orders the smaller comes first, and then the one with more near spins opposed.
             ranked.setdefault(likeness, ((-kept, len(each), likeness), SpinOrder(each, spins)))

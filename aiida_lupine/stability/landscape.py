@@ -51,7 +51,7 @@ def _with_order(random: Knots, lattice: Solution) -> Knots:
 
 
 def _with_vibrations(knots: Knots, share_per_kelvin: float) -> Knots:
-    """Unlike atoms that repel have soft bonds. A pair that binds is left alone, since its compounds stiffen as much."""
+    """Unlike atoms that repel have soft bonds. A pair that binds is left alone, as its compounds are."""
     temperatures, interactions = np.array(knots)
     return knots[0], (interactions - share_per_kelvin * temperatures * max(interactions[0], 0)).tolist()
 
