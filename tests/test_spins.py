@@ -57,9 +57,14 @@ def test_equivalent_orders_are_tried_once():
 
 def test_none_is_tried_without_cause_or_in_too_large_a_cell():
     assert orders_of(bulk("Ni")) == orders_of(bulk("MgO", "rocksalt", 4.2)) == orders_of(NIO, most_atoms=3) == []
-    assert orders_of(bulk("Fe") + bulk("Fe")) == []  # Two atoms in one place
     assert not may_turn_over(Frame.from_atoms(NIO), has_moment=False).any()
     assert [len(each.cell) for each in orders_of(MNF2, most_atoms=8)] == [6]
+
+
+@pytest.mark.parametrize("returns_none", ["true", "false"])
+def test_atoms_in_one_place_get_no_order_however_spglib_reports_them(returns_none, monkeypatch):
+    monkeypatch.setenv("SPGLIB_OLD_ERROR_HANDLING", returns_none)
+    assert orders_of(bulk("Fe") + bulk("Fe")) == []
 
 
 def test_a_cell_with_many_spins_turns_equivalent_atoms_together():

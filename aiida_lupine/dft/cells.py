@@ -32,12 +32,12 @@ class Primitive(NamedTuple):
 
 
 def primitive(crystal: Frame) -> Primitive:
+    symmetry = symmetry_dataset(crystal.lattice, crystal.fractional, crystal.numbers, _TOLERANCE)
+    if symmetry is None:  # Two atoms share a place, which the model's job reports.
+        return Primitive(crystal, np.eye(3))
     given: Any = (crystal.lattice, crystal.fractional, crystal.numbers)
     standard: Any = spglib.standardize_cell(given, to_primitive=True, symprec=_TOLERANCE)
-    if standard is None:  # Two atoms share a place, which the model's job reports.
-        return Primitive(crystal, np.eye(3))
-    lattice, fractional, numbers = standard
-    rotation = symmetry_dataset(crystal.lattice, crystal.fractional, crystal.numbers, _TOLERANCE).std_rotation_matrix
+    (lattice, fractional, numbers), rotation = standard, symmetry.std_rotation_matrix
     shortest, change = minkowski_reduce(lattice)  # A skewed cell needs a far larger grid for its density.
     return Primitive(Frame(numbers.astype(int), np.array(shortest), fractional @ np.linalg.inv(change)), rotation)
 

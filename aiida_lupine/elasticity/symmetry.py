@@ -26,7 +26,10 @@ _GRID = 24  # Steps along a cube's edge, which hold its halves, thirds and eight
 def symmetry_dataset(lattice: Floats, fractional: Floats, numbers: Ints, tolerance: float) -> Any:
     """What spglib finds to `tolerance` (A), or None."""
     cell: Any = (lattice, fractional, numbers)
-    return spglib.get_symmetry_dataset(cell, symprec=tolerance)
+    try:
+        return spglib.get_symmetry_dataset(cell, symprec=tolerance)
+    except spglib.error.SpglibError:  # Other libraries switch spglib from returning None to raising.
+        return None
 
 
 def find_symmetry(lattice: Floats, fractional: Floats, numbers: Ints, tolerance: float) -> Symmetry:
