@@ -4,7 +4,6 @@ For three compositions of each binary it has the lowest temperature, in steps of
 solution is the only phase. Arguments name binaries, such as Al-Zn; by default, all that the DFT reference covers.
 """
 
-import gzip
 import sys
 from importlib.resources import files
 
@@ -14,8 +13,7 @@ from pycalphad import variables as v
 from pycalphad.core.utils import filter_phases, unpack_species
 
 from aiida_lupine.alloys.compositions import NON_METALS
-from aiida_lupine.readers.dft_values import SHIPPED_TABLE
-from aiida_lupine.records.stability import DftReference
+from aiida_lupine.readers.dft_values import shipped_reference
 
 FOLDER = files("pycalphad.tests.databases")
 SINGLE_BINARIES = {
@@ -86,7 +84,7 @@ def rows_of(database, binary):
         yield f"{first}{1 - share}{second}{share},{onset},{temperature}"
 
 
-table = DftReference.model_validate_json(gzip.decompress(SHIPPED_TABLE.read_bytes()))
+table = shipped_reference()
 cost507 = read("COST507.tdb")
 covered = [
     binary

@@ -14,16 +14,13 @@ from aiida_lupine import launch
 from aiida_lupine.profile import load_profile
 from aiida_lupine.queries.workflows import workflow_record
 from aiida_lupine.readers.compositions import read_composition
-from aiida_lupine.readers.dft_values import SHIPPED_TABLE
+from aiida_lupine.readers.dft_values import shipped_reference
 from aiida_lupine.records.stability import DftReference, pair_name
 from aiida_lupine.reports import dft
 from aiida_lupine.workchains.phases import PhasesWorkChain
 
 alloy, model = sys.argv[1:]
-elements, table = (
-    set(read_composition(alloy)),
-    DftReference.model_validate_json(gzip.decompress(SHIPPED_TABLE.read_bytes())),
-)
+elements, table = set(read_composition(alloy)), shipped_reference()
 for pairs in table.equiatomic_mixing.values():
     for pair in combinations(elements, 2):
         pairs.pop(pair_name(*pair), None)

@@ -18,7 +18,7 @@ from aiida_lupine import launch
 from aiida_lupine.alloys.compositions import NON_METALS, fractions_of
 from aiida_lupine.profile import load_profile
 from aiida_lupine.queries.workflows import workflow_record
-from aiida_lupine.readers.dft_values import SHIPPED_TABLE
+from aiida_lupine.readers.dft_values import shipped_reference
 from aiida_lupine.records.stability import SOLUTIONS, DftReference, ModelEnergies, pair_name
 from aiida_lupine.stability.anchoring import anchored
 from aiida_lupine.stability.reference import part_of
@@ -26,7 +26,7 @@ from aiida_lupine.stability.verdict import Judge
 from aiida_lupine.workchains.phases import PhasesWorkChain
 
 model, count = sys.argv[1], int(sys.argv[2])
-table = DftReference.model_validate_json(gzip.decompress(SHIPPED_TABLE.read_bytes()))
+table = shipped_reference()
 metals, random = sorted(set(table.lattice_gaps["bcc"]) - NON_METALS), np.random.default_rng(0)
 empty = {lattice: {} for lattice in SOLUTIONS}
 no_model = ModelEnergies(lattice_gaps=empty, mixing=empty, compounds=[])

@@ -5,7 +5,6 @@ lowest equiatomic solution, by the model's harmonic phonons. Unstable cells have
 """
 
 import functools
-import gzip
 import sys
 from itertools import combinations
 
@@ -15,15 +14,15 @@ from aiida_lupine.alloys.compositions import NON_METALS
 from aiida_lupine.alloys.lattices import departure, left_lattice
 from aiida_lupine.geometry.frames import Frame
 from aiida_lupine.potentials import load_calculator
-from aiida_lupine.readers.dft_values import SHIPPED_TABLE
-from aiida_lupine.records.stability import SOLUTIONS, DftReference, pair_name
+from aiida_lupine.readers.dft_values import shipped_reference
+from aiida_lupine.records.stability import SOLUTIONS, pair_name
 from aiida_lupine.stability.cells import compound_cells, solution_cells
 from aiida_lupine.worker.batching import run_batched
 from aiida_lupine.worker.relax import relax
 
 STEP, SOFTEST = 0.03, 0.1  # A, eV/A^2
 potential = load_calculator(sys.argv[1]).potential
-table = DftReference.model_validate_json(gzip.decompress(SHIPPED_TABLE.read_bytes()))
+table = shipped_reference()
 
 
 def relaxed(atoms):

@@ -19,7 +19,7 @@ from aiida_lupine.alloys.simplex import lowest_mixtures
 from aiida_lupine.errors import InputError
 from aiida_lupine.graph.nodes import as_record
 from aiida_lupine.graph.walks import data_ancestors
-from aiida_lupine.readers.dft_values import SHIPPED_TABLE, read_dft_values
+from aiida_lupine.readers.dft_values import read_dft_values, shipped_reference
 from aiida_lupine.records.files import json_schema
 from aiida_lupine.records.stability import SOLUTIONS, DftReference, ModelEnergies, Thermodynamics
 from aiida_lupine.stability.anchoring import anchored
@@ -30,7 +30,7 @@ from aiida_lupine.stability.tdb import tdb_text
 from aiida_lupine.stability.verdict import Judge
 from aiida_lupine.workchains.phases import PhasesWorkChain
 
-TABLE = DftReference.model_validate_json(gzip.decompress(SHIPPED_TABLE.read_bytes()))
+TABLE = shipped_reference()
 NO_MODEL = ModelEnergies(
     lattice_gaps={each: {} for each in SOLUTIONS}, mixing={each: {} for each in SOLUTIONS}, compounds=[]
 )

@@ -1,12 +1,10 @@
 """Which alloys survive a screen, and on which lattice, by the shipped DFT reference alone."""
 
-import gzip
-
 import numpy as np
 import pytest
 
-from aiida_lupine.readers.dft_values import SHIPPED_TABLE
-from aiida_lupine.records.stability import SOLUTIONS, DftReference, ModelEnergies
+from aiida_lupine.readers.dft_values import shipped_reference
+from aiida_lupine.records.stability import SOLUTIONS, ModelEnergies
 from aiida_lupine.stability.anchoring import anchored
 from aiida_lupine.stability.reference import part_of
 from aiida_lupine.stability.screening import Sieve
@@ -14,7 +12,7 @@ from aiida_lupine.stability.screening import Sieve
 
 @pytest.fixture(scope="module")
 def sieve():
-    table = DftReference.model_validate_json(gzip.decompress(SHIPPED_TABLE.read_bytes()))
+    table = shipped_reference()
     nothing = {lattice: {} for lattice in SOLUTIONS}
     no_model = ModelEnergies(lattice_gaps=nothing, mixing=nothing, compounds=[])
     return lambda names, kelvin=None: Sieve(anchored(names.split(), part_of(table, names.split()), no_model), kelvin)

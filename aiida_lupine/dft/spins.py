@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from ase.geometry import minkowski_reduce
-from scipy.spatial import KDTree
 
 from aiida_lupine.arrays import Floats, Ints
-from aiida_lupine.elasticity.symmetry import symmetry_dataset
+from aiida_lupine.elasticity.symmetry import atom_destinations, symmetry_dataset
 from aiida_lupine.geometry.frames import Frame
 
 _TOLERANCE = 1e-4  # A; the cells here have been made exactly symmetric.
@@ -56,8 +55,7 @@ def _patterns(cell: Frame, carries: np.ndarray) -> Ints:
 def _rotations_kept(cell: Frame, patterns: Ints) -> Ints:
     """For each pattern, how many of the cell's rotations keep it or turn it over as a whole."""
     found = _symmetry(cell)
-    images = cell.fractional @ found.rotations.swapaxes(1, 2) + found.translations[:, None]
-    destinations = KDTree(cell.fractional % 1 % 1, boxsize=1).query(images)[1]
+    destinations = atom_destinations(cell.fractional, found.rotations, found.translations)
     overlaps = np.array([(patterns[:, each] * patterns).sum(axis=1) for each in destinations])
     keeps = np.abs(overlaps) == np.abs(patterns).sum(axis=1)
     return keeps.sum(axis=0) * len(np.unique(found.rotations, axis=0)) // len(found.rotations)

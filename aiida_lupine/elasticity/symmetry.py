@@ -64,15 +64,20 @@ def _search(lattice: Floats, fractional: Floats, numbers: Ints, tolerance: float
     return Symmetry(int(dataset.number), _cartesian(rotations, basis))
 
 
+def atom_destinations(fractional: Floats, rotations: Ints, translations: Floats) -> Ints:
+    """For each of spglib's operations, the atom onto which it brings each atom (n, atoms)."""
+    images = fractional @ rotations.swapaxes(1, 2) + translations[:, None]
+    # Twice, since a tiny negative number wraps to exactly 1.
+    return KDTree(fractional % 1 % 1, boxsize=1).query(images)[1]
+
+
 def atom_operations(lattice: Floats, fractional: Floats, numbers: Ints, tolerance: float) -> tuple[Floats, Ints]:
     """The cell's rotations (n, 3, 3) and, for each, the atom that it brings to each atom's place (n, atoms)."""
     dataset = symmetry_dataset(lattice, fractional, numbers, tolerance)
     if dataset is None:
         return NO_SYMMETRY.rotations, np.arange(len(numbers))[None]
     rotations, firsts = np.unique(dataset.rotations, axis=0, return_index=True)
-    images = fractional @ rotations.swapaxes(1, 2) + dataset.translations[firsts, None]
-    # Twice, since a tiny negative number wraps to exactly 1.
-    _, destinations = KDTree(fractional % 1 % 1, boxsize=1).query(images)
+    destinations = atom_destinations(fractional, rotations, dataset.translations[firsts])
     return _cartesian(rotations, lattice.T), np.argsort(destinations, axis=1)
 
 

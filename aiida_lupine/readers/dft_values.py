@@ -1,5 +1,6 @@
 """The DFT reference that comes with the package, and a table of the user's own values (meV/atom)."""
 
+import gzip
 from fractions import Fraction
 from math import lcm
 from pathlib import Path
@@ -10,7 +11,7 @@ from aiida_lupine.errors import InputError
 from aiida_lupine.readers import text
 from aiida_lupine.readers.compositions import read_composition
 from aiida_lupine.records.base import first_fault
-from aiida_lupine.records.stability import DftValue, DftValues
+from aiida_lupine.records.stability import DftReference, DftValue, DftValues
 
 SHIPPED_TABLE = Path(__file__).parents[1] / "data" / "chen2023.json.gz"
 
@@ -37,3 +38,7 @@ def read_dft_values(path: Path) -> DftValues:
     if not values:
         raise InputError(f"{path} holds no values")
     return DftValues(values=values)
+
+
+def shipped_reference() -> DftReference:
+    return DftReference.model_validate_json(gzip.decompress(SHIPPED_TABLE.read_bytes()))

@@ -155,9 +155,11 @@ class Judge:
         Only the energies' errors count, since those are what DFT could remove.
         """
         found = np.zeros(len(x), bool)
+        if not is_vague.any():
+            return found
+        judge = Judge(Thermodynamics.of(self.system, compound_entropy_sigma=0.0))
         for sigmas, rows in ((1, is_vague & has_range), (-1, is_vague & ~has_range)):
             if rows.any():
-                judge = Judge(Thermodynamics.of(self.system, compound_entropy_sigma=0.0))
                 found[rows] = (judge.ranges(x[rows], sigmas, only_onset=True)[:, 0, 1] >= 0) != has_range[rows]
         return found
 
